@@ -1,0 +1,1 @@
+"""Turns coding CLIs into a team whose "done" is proved on one exact commit."""

@@ -1,0 +1,1 @@
+"""One module per coding CLI: a call in, a reply out."""

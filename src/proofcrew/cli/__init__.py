@@ -1,0 +1,1 @@
+"""Parsing and rendering, with one lazily loaded module per command."""

@@ -1,0 +1,1 @@
+"""Reading settings, roles, recipes and plans."""

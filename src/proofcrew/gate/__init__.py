@@ -1,0 +1,1 @@
+"""Judging a commit by running things."""

@@ -1,0 +1,1 @@
+"""The repository, the pool of worktrees, and merges."""

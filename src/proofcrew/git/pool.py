@@ -1,0 +1,94 @@
+"""Lending out worktrees. The pool is shared by every run in a repository, through one lock per worktree."""
+
+import hashlib
+import itertools
+import os
+import uuid
+from pathlib import Path
+from typing import Literal
+
+import msgspec
+from msgspec import Struct
+from platformdirs import user_cache_path
+
+from proofcrew.git.commits import commit_tree, keep
+from proofcrew.git.repo import Repo
+from proofcrew.git.worktree import Worktree
+from proofcrew.process.locks import try_lock
+from proofcrew.process.sweep import sweep
+
+Purpose = Literal["agent", "check"]  # separate pools, so that checks run where no agent has been
+
+
+class Lease(Struct, frozen=True):
+    """On disk while a worktree is in use. Finding one in an unlocked worktree means that its holder died."""
+
+    id: str
+    ref: str = ""  # where a writer's work belongs
+    parent: str = ""
+
+
+def cache_folder() -> Path:
+    return user_cache_path("crew").resolve()
+
+
+def pool_folder(repo: Repo) -> Path:
+    """Outside the repository, where a parent folder's `node_modules` or `conftest.py` cannot leak in."""
+    return cache_folder() / "worktrees" / hashlib.sha256(bytes(repo.common)).hexdigest()[:12]
+
+
+def _try(repo: Repo, private: Path) -> Worktree | None:
+    lock = try_lock(private / "lock")
+    if lock is None:
+        return None
+    # Named like the user's folder, since some tools take the project's name from it.
+    worktree = Worktree(repo, private / "tree" / (repo.root.name or "project"), private, lock)
+    try:
+        rescue(worktree)
+    except BaseException:
+        os.close(lock)
+        raise
+    return worktree
+
+
+def borrow(repo: Repo, purpose: Purpose) -> Worktree:
+    """The first free worktree, or a new one. Hand it to `give_back` afterwards."""
+    tries = (_try(repo, pool_folder(repo) / f"{purpose}-{number}") for number in itertools.count(1))
+    return next(filter(None, tries))
+
+
+def sign_lease(worktree: Worktree, ref: str = "", parent: str = "") -> Lease:
+    lease = Lease(uuid.uuid4().hex, ref, parent)
+    draft = worktree.private / "lease.new"
+    draft.write_bytes(msgspec.json.encode((lease, str(worktree.path))))
+    draft.replace(worktree.private / "lease")
+    return lease
+
+
+def end_lease(worktree: Worktree) -> None:
+    (worktree.private / "lease").unlink(missing_ok=True)
+
+
+def give_back(worktree: Worktree) -> None:
+    os.close(worktree.lock)
+
+
+def rescue(worktree: Worktree) -> None:
+    """If a lease was never ended, ends its processes and saves its unfinished work under a ref."""
+    record = worktree.private / "lease"
+    if not record.exists():
+        return
+    lease, path = msgspec.json.decode(record.read_bytes(), type=tuple[Lease, str])
+    sweep(lease.id)
+    repo = worktree.repo
+    if lease.ref and os.path.isdir(path) and repo.commit(lease.parent):
+        tree = msgspec.structs.replace(worktree, path=Path(path)).snapshot()
+        if tree != repo.tree(lease.parent):
+            keep(repo, f"{lease.ref}-interrupted", commit_tree(repo, tree, [lease.parent], "Interrupted work"))
+    end_lease(worktree)
+
+
+def rescue_all(repo: Repo) -> None:
+    for record in sorted(pool_folder(repo).glob("*/lease")):
+        if worktree := _try(repo, record.parent):
+            give_back(worktree)

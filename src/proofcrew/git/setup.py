@@ -1,0 +1,71 @@
+"""Preparing a worktree: the files of `.worktreeinclude`, then the set-up command, no more often than needed."""
+
+import hashlib
+import re
+import shutil
+
+import msgspec
+from msgspec import Struct
+
+from proofcrew.git.repo import Repo
+from proofcrew.git.worktree import Worktree, remove
+
+# These read only manifests. Any other command may read anything, so it runs again for each new tree.
+_INSTALLER = re.compile(r"(uv sync|poetry install|npm (ci|install)|pnpm install|yarn( install)?|go mod|cargo fetch)\b")
+_MANIFESTS = (
+    *("pyproject.toml", "setup.py", "setup.cfg", "uv.toml", "*.lock", "requirements*.txt", ".python-version"),
+    *("package.json", "package-lock.json", "pnpm-*.yaml", ".npmrc", ".yarnrc.yml", "*.patch"),
+    *("go.mod", "go.sum", "Cargo.toml"),
+)
+
+
+class Prepared(Struct, frozen=True):
+    """What set-up last ran on in a worktree, and what it left there."""
+
+    command: str = ""
+    stamp: str = ""
+    products: list[str] = []
+
+
+def last_prepared(worktree: Worktree, command: str) -> Prepared:
+    record = worktree.private / "prepared"
+    if record.exists() and worktree.path.is_dir():
+        prepared = msgspec.json.decode(record.read_bytes(), type=Prepared)
+        if prepared.command == command and all((worktree.path / path).exists() for path in prepared.products):
+            return prepared
+    record.unlink(missing_ok=True)
+    return Prepared()
+
+
+def record_prepared(worktree: Worktree, prepared: Prepared) -> None:
+    draft = worktree.private / "prepared.new"
+    draft.write_bytes(msgspec.json.encode(prepared))
+    draft.replace(worktree.private / "prepared")
+
+
+def stamp(worktree: Worktree, command: str) -> str:
+    """Names everything in the checked-out tree that the command's outcome depends on."""
+    installs = all(_INSTALLER.match(part.strip()) for part in re.split(r"[;&|\n]+", command))
+    inputs = [f":(glob)**/{name}" for name in _MANIFESTS] if installs else []
+    return hashlib.sha256(worktree.git("ls-files", "--stage", "--", *inputs).encode()).hexdigest()
+
+
+def included_files(repo: Repo) -> list[str]:
+    """The user's ignored files that `.worktreeinclude` names."""
+    listing = repo.root / ".worktreeinclude"
+    if not listing.is_file():
+        return []
+    named = repo.paths("ls-files", "-z", "--others", "--ignored", f"--exclude-from={listing}")
+    ignored = repo.paths("ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory")
+    folders, files = tuple(path for path in ignored if path.endswith("/")), set(ignored)
+    return [path for path in named if path in files or path.startswith(folders)]
+
+
+def copy_in(worktree: Worktree, paths: list[str]) -> None:
+    for path in paths:
+        source, target = worktree.repo.root / path, worktree.path / path
+        # A link in the commit must not lead the copy out of the worktree.
+        if source.is_file() and target.parent.resolve().is_relative_to(worktree.path):
+            target.parent.mkdir(parents=True, exist_ok=True)
+            remove(target)
+            shutil.copy2(source, target)

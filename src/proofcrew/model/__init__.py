@@ -1,0 +1,1 @@
+"""Records, step requests and errors. Imports nothing else of ours."""

@@ -1,0 +1,1 @@
+"""Spawning, sandbox, deadlines and locks."""

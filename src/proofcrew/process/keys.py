@@ -1,0 +1,33 @@
+"""Keeping model API keys away from checks, and every key away from what is stored."""
+
+import os
+import re
+from collections.abc import Callable, Collection, Mapping
+
+_MODEL_KEY = re.compile(
+    r"(ANTHROPIC|CLAUDE|OPENAI|AZURE_OPENAI|CODEX|GEMINI|GOOGLE|OPENCODE|OPENCLAW|OPENROUTER|DEEPSEEK|MISTRAL|GROQ|XAI"
+    r"|TOGETHER|FIREWORKS|MOONSHOT|CEREBRAS|COHERE|PERPLEXITY)_(\w+_)?(API_KEY|TOKEN)|AWS_BEARER_TOKEN_BEDROCK"
+)
+_ANY_KEY = re.compile(r"(API_?KEY|ACCESS_KEY|TOKEN|SECRET|PASSWORD)$|^AWS_BEARER_TOKEN")
+_SHORTEST = 8  # blanking a shorter value would mangle ordinary text
+
+
+def withheld(env: Mapping[str, str], passed: Collection[str]) -> list[str]:
+    """The variables that checks and set-up do not get."""
+    return [name for name in env if _MODEL_KEY.fullmatch(name) and name not in passed]
+
+
+def redactor(env: Mapping[str, str]) -> Callable[[bytes], bytes]:
+    """Replaces the value of each key in `env`, or in our own environment, with its name."""
+    keys = {
+        os.fsencode(value): f"[{name}]".encode()
+        for name, value in (*os.environ.items(), *env.items())
+        if len(value) >= _SHORTEST and _ANY_KEY.search(name)
+    }
+
+    def redact(data: bytes) -> bytes:
+        for value, name in keys.items():
+            data = data.replace(value, name)
+        return data
+
+    return redact

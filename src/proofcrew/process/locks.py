@@ -1,0 +1,24 @@
+"""File locks, which the system releases however their holder ends."""
+
+import fcntl
+import os
+from pathlib import Path
+
+
+def try_lock(path: Path, *, shared: bool = False) -> int | None:
+    """A descriptor that holds the lock until it is closed, or None if another holds it."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    descriptor = os.open(path, os.O_RDWR | os.O_CREAT, 0o600)
+    try:
+        fcntl.flock(descriptor, (fcntl.LOCK_SH if shared else fcntl.LOCK_EX) | fcntl.LOCK_NB)
+    except BlockingIOError:
+        os.close(descriptor)
+        return None
+    return descriptor
+
+
+def is_locked(path: Path) -> bool:
+    descriptor = try_lock(path, shared=True)
+    if descriptor is not None:
+        os.close(descriptor)
+    return descriptor is None

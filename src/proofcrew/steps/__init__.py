@@ -1,0 +1,1 @@
+"""The effects that run logic asks for. Each may safely happen twice."""

@@ -1,0 +1,1 @@
+"""The journal: runs, steps, events and questions in SQLite."""
