@@ -28,9 +28,18 @@ class Exit(Struct, frozen=True):
 class Watchdog:
     """A total and an idle deadline, with one warning near each."""
 
-    def __init__(self, deadline: float, idle: float | None, warn: Callable[[str], None] | None) -> None:
+    def __init__(
+        self,
+        deadline: float,
+        idle: float | None,
+        warn: Callable[[str], None] | None,
+        active_within: Callable[[float], bool] | None = None,
+    ) -> None:
+        """`active_within` says whether there was a sign of life other than output in the last so many seconds."""
+        self._active_within = active_within
         self.started = self._heard = time.monotonic()
-        self._deadline, self._idle, self._warn = deadline, idle or float("inf"), warn
+        self._deadline, self._idle = deadline, idle or float("inf")
+        self._warn: Callable[[str], None] = warn or (lambda _text: None)
         self._finished = float("inf")
 
     def hear(self) -> None:
@@ -44,6 +53,10 @@ class Watchdog:
         tick = min(0.5, self._deadline / 10, self._idle / 10)
         while not (await asyncio.wait([done], timeout=tick))[0]:
             now = time.monotonic()
+            silent = now - self._heard
+            due = silent > (1 if "idle" in warned else NEAR) * self._idle
+            if due and self._active_within and await asyncio.to_thread(self._active_within, silent):
+                self.hear()
             if now - self._finished > LINGER:
                 return "finished"
             clocks: list[tuple[Ending, float, float, str]] = [
@@ -53,7 +66,7 @@ class Watchdog:
             for ending, spent, limit, state in clocks:
                 if spent > limit:
                     return ending if self._finished > now else "finished"
-                if spent > NEAR * limit and self._warn and ending not in warned:
+                if spent > NEAR * limit and ending not in warned:
                     warned.add(ending)
                     self._warn(f"{state} for {spent:.0f} s; it will be stopped at {limit:g} s")
         return "exit"
@@ -92,9 +105,10 @@ async def run(
     on_line: Callable[[bytes], bool | None] | None = None,
     on_stderr_line: Callable[[bytes], bool | None] | None = None,
     warn: Callable[[str], None] | None = None,
+    active_within: Callable[[float], bool] | None = None,
 ) -> Exit:
     """A line handler gets each line of up to MAX_LINE bytes, and returns True when it has heard the last word."""
-    dog = Watchdog(deadline, idle, warn)
+    dog = Watchdog(deadline, idle, warn, active_within)
     redact = redactor(site.env)
 
     def listener(handler: Callable[[bytes], bool | None] | None) -> Callable[[bytes], None] | None:

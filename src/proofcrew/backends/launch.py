@@ -1,0 +1,104 @@
+"""Running a CLI for one turn, and the faults that look the same in all of them."""
+
+import contextlib
+import functools
+import os
+import time
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import TypeVar
+
+import msgspec
+from msgspec.structs import replace
+
+from proofcrew.backends.contract import Env, Turn
+from proofcrew.model.agents import Fault
+from proofcrew.model.text import headline
+from proofcrew.process import watch
+
+T = TypeVar("T")
+Listener = Callable[[bytes], bool | None]
+ACTIVITY = 120  # characters
+MESSAGE = 300
+
+
+def events(kind: type[T], handle: Callable[[T], bool | None]) -> Listener:
+    """A listener for JSON lines. CLIs print other lines too, and gain new events with each release."""
+    decoder = msgspec.json.Decoder(kind)
+
+    def listen(line: bytes) -> bool | None:
+        try:
+            event = decoder.decode(line)
+        except (ValueError, RecursionError):
+            return None
+        return handle(event)
+
+    return listen
+
+
+def announce(turn: Turn, text: str) -> None:
+    if line := headline(text[: 16 * ACTIVITY].replace(f"{turn.site.path}{os.sep}", ""), ACTIVITY):
+        turn.report("activity", line)
+
+
+def announce_tool(turn: Turn, name: str, arguments: dict[str, object]) -> None:
+    subjects = ("command", "file_path", "filePath", "pattern", "path", "dir_path", "url", "query")
+    announce(turn, f"{name} {next((arguments[key] for key in subjects if key in arguments), '')}")
+
+
+def scratch_file(turn: Turn, name: str, text: str) -> str:
+    path = turn.site.scratch / name
+    path.unlink(missing_ok=True)  # an earlier turn's agent could have left a link here
+    path.write_text(text, encoding="utf-8", errors="replace")
+    return str(path)
+
+
+def _changed_within(root: Path, seconds: float) -> bool:
+    since = time.time() - seconds
+    for parent, _, names in os.walk(root):
+        for name in (os.curdir, *names):
+            with contextlib.suppress(OSError):  # deleted since it was listed
+                if os.lstat(os.path.join(parent, name)).st_mtime > since:
+                    return True
+    return False
+
+
+async def launch(
+    turn: Turn,
+    arguments: Sequence[str],
+    *,
+    env: Env | None = None,
+    stdin: str | None = None,
+    on_line: Listener | None = None,
+    on_stderr_line: Listener | None = None,
+) -> watch.Exit:
+    """Runs the backend's command with the prompt, or `stdin`, as its whole input."""
+    return await watch.run(
+        [*turn.command, *arguments],
+        replace(turn.site, env={**turn.site.env, **(env or {})}),
+        deadline=turn.deadline,
+        idle=turn.idle,
+        stdin=(turn.prompt if stdin is None else stdin).encode(errors="replace"),
+        on_line=on_line,
+        on_stderr_line=on_stderr_line,
+        warn=functools.partial(turn.report, "warning"),
+        active_within=None if turn.traits.streams else functools.partial(_changed_within, turn.site.path),
+    )
+
+
+def timed_out(turn: Turn, ending: watch.Ending) -> Fault | None:
+    if ending == "idle":
+        return Fault("stall", f"no sign of life for {turn.idle:g} s; if that is normal, raise timeouts.idle")
+    if ending == "deadline":
+        return Fault("deadline", "stopped at its deadline; split the work or raise timeouts.agent")
+    return None
+
+
+def last_line(text: str) -> str:
+    return headline(text.rstrip().rpartition("\n")[2], MESSAGE)
+
+
+def unfinished(turn: Turn, done: watch.Exit) -> Fault:
+    """Why a CLI ended with neither an answer nor an error event."""
+    said = last_line(done.stderr) or "it gave no result"
+    return timed_out(turn, done.ending) or Fault("crash", f"exited with {done.code}: {said}")
