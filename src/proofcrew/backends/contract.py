@@ -1,6 +1,6 @@
 """What a backend is: a module with the four names of `Backend`."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from typing import Any, Literal, Protocol
 
@@ -46,7 +46,7 @@ class Turn(Struct, frozen=True, kw_only=True):
     prompt: str
     schema: dict[str, Any] | None
     conversation: str
-    files: list[Path]  # the attachments that the CLI takes by itself
+    files: dict[Path, str]  # the attachments that the CLI takes by itself, with their media types
     docs_server: McpServer | None
     deadline: float
     idle: float
@@ -67,10 +67,15 @@ class Backend(Protocol):
         ...
 
 
-def home(env: Env) -> Path:
-    return Path(env.get("HOME") or Path.home())
-
-
 def folder(env: Env, variable: str, usual: str) -> Path:
     """The folder that `variable` names, or else the usual one in the home folder."""
-    return Path(env.get(variable) or home(env) / usual)
+    return Path(env.get(variable) or Path(env.get("HOME") or Path.home(), usual))
+
+
+def mentions(path: Path, words: Iterable[str]) -> bool:
+    """Whether a file may set one of `words`. One that cannot be read may."""
+    try:
+        text = path.read_bytes()
+    except OSError as error:
+        return not isinstance(error, FileNotFoundError | NotADirectoryError | IsADirectoryError)
+    return any(word.encode() in text for word in words)

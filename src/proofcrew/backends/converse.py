@@ -11,6 +11,7 @@ from msgspec.structs import replace
 from proofcrew.backends import registry
 from proofcrew.backends.confine import confined
 from proofcrew.backends.contract import Backend, Report, Traits, Turn
+from proofcrew.backends.documents import Unreadable
 from proofcrew.backends.launch import MESSAGE
 from proofcrew.backends.schemas import Json, schema_of, strict, validated
 from proofcrew.model.agents import Call, Fault, Reply, Usage
@@ -39,10 +40,10 @@ def _schema(call: Call, traits: Traits) -> tuple[Json | None, str]:
     return schema, instruction if traits.schema == "prompt" else ""
 
 
-def _attachments(call: Call, traits: Traits, site: Site) -> tuple[list[Path], str]:
+def _attachments(call: Call, traits: Traits, site: Site) -> tuple[dict[Path, str], str]:
     """The files that the CLI takes by itself, and a paragraph that names them all."""
     if not call.attachments:
-        return [], ""
+        return {}, ""
     from mimetypes import guess_type
 
     paths: list[Path] = []
@@ -51,7 +52,7 @@ def _attachments(call: Call, traits: Traits, site: Site) -> tuple[list[Path], st
             # Agents may read only these two folders, and opening the file's own would show its neighbours.
             path = Path(shutil.copyfile(path, site.scratch / f"{number}-{path.name}"))
         paths.append(path)
-    taken = [path for path in paths if (guess_type(path)[0] or "").startswith(traits.takes_files)]
+    taken = {path: kind for path in paths if (kind := guess_type(path)[0] or "").startswith(traits.takes_files)}
     return taken, "Attached files; read those that you cannot see already:\n" + "\n".join(f"- {p}" for p in paths)
 
 
@@ -82,7 +83,7 @@ def _opening(call: Call, entry: registry.Entry, settings: Settings, site: Site, 
 
 def _follow_up(first: Turn, reply: Reply, message: str) -> Turn:
     if reply.conversation:
-        return replace(first, prompt=message, conversation=reply.conversation, files=[])
+        return replace(first, prompt=message, conversation=reply.conversation, files={})
     earlier = f"Your earlier reply was:\n{clip(reply.text, 20_000)}" if reply.text else ""
     return replace(first, prompt=_paragraphs(first.prompt, earlier, message))
 
@@ -151,10 +152,13 @@ async def _answer(call: Call, entry: registry.Entry, settings: Settings, site: S
     if fault := _missing(entry, site):
         return Reply(fault=fault)
     try:
-        first = _opening(call, entry, settings, site, report)
+        return await _exchange(entry.module, _opening(call, entry, settings, site, report))
+    except Unreadable as error:
+        return Reply(fault=Fault("crash", str(error)))
     except OSError as error:
+        if error.filename is None:
+            raise
         return Reply(fault=Fault("crash", f"cannot use {error.filename}: {error.strerror}"))
-    return await _exchange(entry.module, first)
 
 
 async def converse(call: Call, settings: Settings, site: Site, report: Report) -> Reply:

@@ -3,8 +3,9 @@
 import contextlib
 import functools
 import os
+import tempfile
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Generator, Sequence
 from pathlib import Path
 from typing import TypeVar
 
@@ -44,6 +45,33 @@ def announce(turn: Turn, text: str) -> None:
 def announce_tool(turn: Turn, name: str, arguments: dict[str, object]) -> None:
     subjects = ("command", "file_path", "filePath", "pattern", "path", "dir_path", "url", "query")
     announce(turn, f"{name} {next((arguments[key] for key in subjects if key in arguments), '')}")
+
+
+class Words:
+    """An agent's latest message, from a CLI that sends it in pieces. Only its end is kept if it is huge."""
+
+    def __init__(self, turn: Turn) -> None:
+        self._turn = turn
+        self._said = bytearray()
+
+    def add(self, piece: str) -> None:
+        if not self._said:
+            announce(self._turn, piece)
+        self._said += piece.encode(errors="replace")
+        del self._said[: -watch.TAIL]
+
+    def clear(self) -> None:
+        self._said.clear()
+
+    def text(self) -> str:
+        return self._said.decode(errors="replace")
+
+
+@contextlib.contextmanager
+def private_folder(turn: Turn) -> Generator[Path]:
+    """A folder that lasts for one launch, for what may hold or lead to the user's login."""
+    with tempfile.TemporaryDirectory(prefix=".", dir=turn.site.scratch, ignore_cleanup_errors=True) as name:
+        yield Path(name)
 
 
 def scratch_file(turn: Turn, name: str, text: str) -> str:

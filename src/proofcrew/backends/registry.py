@@ -13,7 +13,7 @@ from proofcrew.model.errors import CrewError, unknown
 from proofcrew.model.settings import BackendSettings, Category, Route, Settings
 
 ENTRY_POINTS = "proofcrew.backends"
-CLIS: tuple[str, ...] = ()  # in order of preference
+CLIS = ("claude", "codex", "gemini", "opencode")  # in order of preference
 KINDS = {kind: f"proofcrew.backends.{kind}" for kind in (*CLIS, "command")}
 
 
