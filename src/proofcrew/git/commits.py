@@ -76,3 +76,16 @@ def commit_uncommitted(repo: Repo, head: str) -> str:
     if tree == repo.tree(head):
         return head
     return commit_tree(repo, tree, [head], "Add uncommitted changes", deliver=True)
+
+
+def add_file(repo: Repo, commit: str, path: str, content: str) -> str | None:
+    """`commit` with one more file; None if the path is taken, or is not one that git accepts."""
+    if "\0" in path or repo.ask("cat-file", "-e", f"{commit}:{path}") is not None:
+        return None
+    blob = repo.git("hash-object", "-w", "--stdin", stdin=content.encode(errors="replace"))
+    with tempfile.TemporaryDirectory() as folder:
+        env = {"GIT_INDEX_FILE": str(Path(folder, "index"))}
+        repo.git("read-tree", commit, env=env)
+        if run_git(repo.root, "update-index", "--add", "--cacheinfo", f"100644,{blob},{path}", env=env).returncode:
+            return None
+        return commit_tree(repo, repo.git("write-tree", env=env), [commit], f"Add {path}")

@@ -98,3 +98,15 @@ def find_repo(folder: Path | None = None) -> Repo:
         raise CrewError("this is not a git checkout; go to your project's folder, or run `git init` and commit")
     root, common = output(done).split("\n")
     return Repo(Path(root), Path(common))
+
+
+def repo_if_any(folder: Path | None = None) -> Repo | None:
+    try:
+        return find_repo(folder)
+    except CrewError:
+        return None
+
+
+def project_root() -> Path:
+    """For commands that also work outside a repository."""
+    return repo.root if (repo := repo_if_any()) else Path.cwd()

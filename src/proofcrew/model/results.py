@@ -12,6 +12,7 @@ class Work(Struct, frozen=True):
 
     status: Literal["done", "blocked"]
     summary: str = ""
+    subject: str = ""  # for the commit
 
 
 class Draft(Struct, frozen=True):
@@ -38,4 +39,73 @@ class PlanReview(Struct, frozen=True):
     findings: list[Objection] = []
 
 
-RESULTS: dict[str, type[Struct]] = {kind.__name__: kind for kind in (Work, Draft, PlanReview)}
+class Signals(Struct, frozen=True):
+    """From the router."""
+
+    recipe: Literal["quick", "trivial", "emergency", "fix", "doc", "research"]
+    reason: str
+    explore: bool = False
+    librarian: bool = False
+    oracle: bool = False
+    interface: bool = False
+    security: bool = False
+
+
+class Enquiry(Struct, frozen=True):
+    """From the interviewer. No questions means that the request is clear."""
+
+    questions: list[str]
+    brief: str = ""
+
+
+class Option(Struct, frozen=True):
+    title: str
+    summary: str
+    pros: list[str] = []
+    cons: list[str] = []
+
+
+class Ideas(Struct, frozen=True):
+    options: list[Option]
+
+
+class Decision(Struct, frozen=True):
+    decision: str
+    reasons: str = ""
+    settled: bool = True
+
+
+class Specification(Struct, frozen=True):
+    text: str
+    criteria: list[str] = []
+
+
+class Reproduction(Struct, frozen=True):
+    path: str
+    content: str
+    command: str
+
+
+class Defect(Struct, frozen=True):
+    problem: str
+    criterion: int | None = None  # the number of the acceptance criterion that is not met
+    reproduction: Reproduction | None = None
+
+
+class Review(Struct, frozen=True):
+    findings: list[Defect]
+    summary: str = ""
+
+
+class Ruling(Struct, frozen=True):
+    upheld: bool
+    reason: str
+
+
+class Pick(Struct, frozen=True):
+    choice: int
+    reason: str = ""
+
+
+_KINDS = (Work, Draft, PlanReview, Signals, Enquiry, Ideas, Decision, Specification, Review, Ruling, Pick)
+RESULTS: dict[str, type[Struct]] = {kind.__name__: kind for kind in _KINDS}

@@ -1,5 +1,7 @@
 """A role: a prompt, a model category, and whether it may write."""
 
+from collections.abc import Mapping
+
 from msgspec import Struct
 
 from proofcrew.model.settings import Category
@@ -17,3 +19,11 @@ class Role(Struct, frozen=True, omit_defaults=True):
     disallowed_tools: list[str] = []
     docs: bool = False  # gets the user's docs server
     source: str = ""  # the file, for roles that are not built in
+
+
+def find_role(roles: Mapping[str, Role], name: str) -> Role | None:
+    """By name, in any letter case, or else by alias."""
+    wanted = name.strip().lower()
+    named = (role for role in roles.values() if role.name.lower() == wanted)
+    aliased = (role for role in roles.values() if wanted in map(str.lower, role.aliases))
+    return roles.get(name) or next(named, None) or next(aliased, None)

@@ -7,6 +7,7 @@ from msgspec import Meta, Struct
 Category = Literal["quick", "standard", "deep", "ultrabrain", "visual-engineering"]
 Text = Annotated[str, Meta(pattern=r"\S")]
 Seconds = Annotated[float, Meta(gt=0, le=7 * 86400)]
+_KEY_NAMES = ("API_KEY", "APIKEY", "ACCESS_KEY", "TOKEN", "SECRET", "PASSWORD")
 
 
 class Route(Struct, frozen=True, omit_defaults=True):
@@ -36,7 +37,7 @@ class BackendSettings(Struct, frozen=True, omit_defaults=True):
         str, Meta(description="How to talk to it: `command`, `acp` or a CLI's name. Default: its name, else `command`.")
     ] = ""
     vendor: Annotated[str, Meta(description="Who receives the code. Default: the CLI's maker, else its name.")] = ""
-    env: Annotated[dict[str, str], Meta(description="Extra environment variables. Keep keys out of it.")] = {}
+    env: Annotated[dict[str, str], Meta(description="Extra environment variables.")] = {}
     state: Annotated[list[str], Meta(description="Folders of its own that stay writable in the sandbox.")] = []
 
 
@@ -60,7 +61,7 @@ class Settings(Struct, frozen=True):
     model: Annotated[str, Meta(description="Pins every role to this model of that backend.")] = ""
     allow: Annotated[list[str], Meta(description="Further backends that may get the code, in order of fallback.")] = []
     exclude: Annotated[list[str], Meta(description="Backends, vendors or models (globs) never to use.")] = []
-    recipe: Annotated[str, Meta(description="The recipe of a bare `crew run`.")] = "fix"
+    recipe: Annotated[str, Meta(description="The recipe of a bare `crew run`.")] = "auto"
     language: Annotated[Literal["en", "ko", "ja", "zh"], Meta(description="How agents address you.")] = "en"
     jobs: Annotated[int, Meta(ge=1, le=256, description="Agents at once.")] = 4
     attempts: Annotated[int, Meta(ge=1, le=100, description="Attempts per task, in all.")] = 3
@@ -83,3 +84,8 @@ class Settings(Struct, frozen=True):
     roles: Annotated[dict[str, RolePin], Meta(description="Pins a role; it then has no fallback.")] = {}
     backends: dict[str, BackendSettings] = {}
     prices: Annotated[dict[str, Price], Meta(description="By model, for CLIs that report no cost.")] = {}
+
+
+def is_key(variable: str) -> bool:
+    """Whether an environment variable's name says that it holds a secret."""
+    return variable.endswith(_KEY_NAMES) or variable.startswith("AWS_BEARER_TOKEN")

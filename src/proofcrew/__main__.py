@@ -1,0 +1,3 @@
+from proofcrew.cli.main import main
+
+main()

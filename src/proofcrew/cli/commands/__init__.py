@@ -1,0 +1,1 @@
+"""The subcommands. Each parses, calls the engine, and renders."""

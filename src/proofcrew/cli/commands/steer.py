@@ -1,0 +1,79 @@
+"""`crew approve`, `reject`, `answer`, `resume` and `cancel`."""
+
+from collections.abc import Callable
+from typing import Any
+
+import click
+
+from proofcrew.cli.attend import attend, detach_option
+from proofcrew.cli.options import text_or_stdin
+from proofcrew.cli.output import json_option, run_argument, say
+from proofcrew.cli.summary import present
+from proofcrew.engines import control
+from proofcrew.engines.report import report
+from proofcrew.model.errors import CrewError
+
+
+def _answering(command: Callable[..., int]) -> Callable[..., int]:
+    command = detach_option(json_option(command))
+    command = click.option("--all", "every", is_flag=True, help="Everything that is waiting.")(command)
+    return click.option("--task", metavar="ID", help="Which task, if several are waiting.")(command)
+
+
+def _reply(name: str | None, approved: bool, text: str, task: str | None, every: bool, **how: bool) -> int:
+    handle = control.find(name)
+    for key, question in control.choose(handle.record, task, every).items():
+        control.answer(handle.record, key, question, approved, text)
+    return attend(handle, **how)
+
+
+@click.command()
+@run_argument
+@_answering
+def approve(name: str | None, **options: Any) -> int:
+    """Accept what the run is waiting on: its plan, with your edits, or exactly the change that the gate showed."""
+    return _reply(name, True, "", **options)
+
+
+@click.command()
+@run_argument
+@click.option("--feedback", default="", metavar="TEXT", help="What to do instead. Without it, the work stops.")
+@_answering
+def reject(name: str | None, feedback: str, **options: Any) -> int:
+    """Turn down what the run is waiting on."""
+    return _reply(name, False, text_or_stdin(feedback), **options)
+
+
+@click.command()
+@click.argument("words", metavar="[RUN] (TEXT | -)", nargs=-1, required=True)
+@_answering
+def answer(words: tuple[str, ...], **options: Any) -> int:
+    """Reply to the interviewer, or to an agent that is blocked. A reply never approves anything."""
+    *names, reply = words
+    if names[1:] or not (text := text_or_stdin(reply).strip()):
+        raise CrewError('give the reply as one quoted text, as in `crew answer "use Redis"`')
+    return _reply(next(iter(names), None), False, text, **options)
+
+
+@click.command()
+@run_argument
+@click.option("--budget", type=click.FloatRange(0), metavar="USD", help="A new total budget.")
+@click.option("--token-budget", type=click.IntRange(0), metavar="N", help="A new total of tokens.")
+@detach_option
+@json_option
+def resume(name: str | None, budget: float | None, token_budget: int | None, detach: bool, as_json: bool) -> int:
+    """Go on with a run. No finished step is done again, and failed tasks get new attempts."""
+    handle = control.find(name)
+    control.renew(handle.record, budget, token_budget)
+    return attend(handle, detach=detach, as_json=as_json)
+
+
+@click.command()
+@run_argument
+@json_option
+def cancel(name: str | None, as_json: bool) -> None:
+    """Stop a run for good, and end its processes. Every attempt stays reachable under refs/crew."""
+    handle = control.find(name)
+    if not control.cancel(handle):
+        say("the run was over already")
+    present(report(handle.record), as_json)

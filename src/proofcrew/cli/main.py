@@ -1,0 +1,102 @@
+"""The `crew` command: finding a subcommand without loading the others, and turning errors into exit codes."""
+
+import os
+import sys
+from importlib import import_module
+from typing import NoReturn
+
+import click
+
+from proofcrew.model.errors import CrewError, unknown
+
+# By section: each command's module in `commands`, and the line that `crew --help` shows without loading it.
+COMMANDS: dict[str, dict[str, tuple[str, str]]] = {
+    "Start here": {
+        "run": ("run", "Take a request to a verified branch."),
+        "status": ("status", "List the runs in this repository."),
+        "land": ("land", "Bring a verified run into your branch."),
+        "check": ("check", "Put the current branch through the gate, with no model."),
+        "demo": ("demo", "Watch a whole run on a sample project."),
+    },
+    "Steer a run": {
+        "show": ("follow", "Say where a run stands, and what was proved."),
+        "logs": ("follow", "Print what happened in a run."),
+        "wait": ("follow", "Follow a run until it ends or needs you."),
+        "approve": ("steer", "Accept a plan or a finding, and go on."),
+        "reject": ("steer", "Turn it down, with feedback or for good."),
+        "answer": ("steer", "Reply to an agent's questions, and go on."),
+        "resume": ("steer", "Go on with an interrupted or failed run."),
+        "cancel": ("steer", "Stop a run for good; its work is kept."),
+    },
+    "The crew": {
+        "ask": ("ask", "Put one question or job to one role."),
+        "roles": ("roles", "List the roles and who would play them."),
+        "recipes": ("recipes", "List the recipes and their stages."),
+        "chain": ("chain", "Save a list of roles as a recipe."),
+    },
+}
+_MODULES = {name: module for section in COMMANDS.values() for name, (module, _) in section.items()}
+
+
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(_MODULES)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in _MODULES:
+            if ctx.resilient_parsing:
+                return None
+            raise unknown("command", cmd_name, _MODULES)
+        return getattr(import_module(f"proofcrew.cli.commands.{_MODULES[cmd_name]}"), cmd_name.replace("-", "_"))
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        for title, section in COMMANDS.items():
+            with formatter.section(title):
+                formatter.write_dl([(name.ljust(9), line) for name, (_, line) in section.items()])
+
+
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
+@click.version_option(package_name="proofcrew", prog_name="crew")
+def crew() -> None:
+    """Turns coding CLIs into a team whose "done" is proved on one exact commit."""
+
+
+def _fail(message: str, code: int) -> NoReturn:
+    from proofcrew.model.text import printable
+
+    click.echo(f"crew: {printable(message)}", err=True)
+    sys.exit(code)
+
+
+def _crash(error: Exception) -> NoReturn:
+    import sqlite3
+    import tempfile
+    import traceback
+
+    if type(error) in (sqlite3.DatabaseError, sqlite3.OperationalError):
+        _fail(
+            f"the journal (crew/journal.db in the git folder) cannot be used: {error}; free some disk or, if it is"
+            " damaged, move it away. `git for-each-ref refs/crew` lists all the work",
+            2,
+        )
+    with tempfile.NamedTemporaryFile("w", prefix="crew-crash-", suffix=".log", delete=False) as log:
+        traceback.print_exception(error, file=log)
+    _fail(f"crew has a bug ({error!r}); no work is lost. Please report it with {log.name}", 70)
+
+
+def main() -> None:
+    try:
+        sys.exit(crew.main(prog_name="crew", standalone_mode=False))
+    except click.ClickException as error:
+        error.show()
+        sys.exit(2)
+    except (click.Abort, KeyboardInterrupt):
+        sys.exit(130)
+    except CrewError as error:
+        _fail(str(error), 2)
+    except BrokenPipeError:
+        os._exit(141)
+    except OSError as error:
+        _fail(f"{error}; put that right and try again", 2)
+    except Exception as error:
+        _crash(error)

@@ -1,0 +1,113 @@
+"""Finding a project's checks and set-up command from its files, without running anything."""
+
+import json
+import re
+import shutil
+import tomllib
+from collections.abc import Callable
+from typing import Any, cast
+
+from msgspec import Struct
+
+_PYTHON_TEST = re.compile(r"(^|/)(test[^/]*|[^/]*_test)\.py$")
+_PYTHON_SETTINGS = ("pyproject.toml", "setup.cfg", "tox.ini", "requirements-dev.txt", "requirements.txt")
+_NODE_CHECKS = ("test", "lint", "typecheck", "type-check")
+
+
+class Files(Struct, frozen=True):
+    paths: frozenset[str]
+    read: Callable[[str], str]
+
+    def text(self, path: str) -> str:
+        return self.read(path) if path in self.paths else ""
+
+    def parsed(self, path: str, parse: Callable[[str], Any]) -> dict[str, Any]:
+        """A manifest that is broken may be the very thing to fix, so it only tells us nothing."""
+        try:
+            return _table(parse(self.text(path)))
+        except ValueError:
+            return {}
+
+
+class Detected(Struct, frozen=True):
+    checks: dict[str, str] = {}
+    setup: str = ""
+
+
+def _table(value: object) -> dict[str, Any]:
+    return cast(dict[str, Any], value) if isinstance(value, dict) else {}
+
+
+def _python_runner(files: Files, tests: list[str]) -> str:
+    declared = {"pytest.ini", "conftest.py", "tests/conftest.py"} & files.paths
+    if declared or any("pytest" in files.text(name) for name in _PYTHON_SETTINGS):
+        return "pytest -q"
+    if not all("TestCase" in text and "pytest" not in text for text in map(files.text, tests[:10])):
+        return "pytest -q"
+    folder = tests[0].rpartition("/")[0]
+    return f"unittest discover -s {folder}" if folder and f"{folder}/__init__.py" not in files.paths else "unittest"
+
+
+def _python(files: Files) -> Detected:
+    manifest = files.parsed("pyproject.toml", tomllib.loads)
+    tools = _table(manifest.get("tool"))
+    extras = _table(_table(manifest.get("project")).get("optional-dependencies"))
+    extra = next((name for name in extras if "pytest" in str(extras[name]) and re.fullmatch(r"[\w.-]+", name)), "")
+    if "uv.lock" in files.paths or ("uv" in tools and "project" in manifest):
+        setup, python = "uv sync" + (f" --extra {extra}" if extra else ""), "uv run python"
+    elif "poetry.lock" in files.paths or "poetry" in tools:
+        setup, python = "poetry install" + (f" --extras {extra}" if extra else ""), "poetry run python"
+    else:
+        setup, python = "", "python" if shutil.which("python") else "python3"
+    tests = sorted(filter(_PYTHON_TEST.search, files.paths))
+    if not tests and "pytest" not in tools and "pytest.ini" not in files.paths:
+        return Detected(setup=setup)
+    return Detected({"test": f"{python} -m {_python_runner(files, tests)}"}, setup)
+
+
+def _node(files: Files) -> Detected:
+    manifest = files.parsed("package.json", json.loads)
+    named = str(manifest.get("packageManager", "")).partition("@")[0]
+    if named == "pnpm" or "pnpm-lock.yaml" in files.paths:
+        tool, setup = "pnpm", "pnpm install"
+    elif named == "yarn" or "yarn.lock" in files.paths:
+        tool, setup = "yarn", "yarn install"
+    else:
+        tool, setup = "npm", "npm ci" if "package-lock.json" in files.paths else "npm install --no-package-lock"
+    scripts = _table(manifest.get("scripts"))
+    checks = {
+        name: f"{tool} test" if name == "test" else f"{tool} run {name}"
+        for name in _NODE_CHECKS
+        if name in scripts and "no test specified" not in str(scripts[name])
+    }
+    installs = any(manifest.get(key) for key in ("dependencies", "devDependencies", "workspaces"))
+    return Detected(checks, setup if installs or "pnpm-workspace.yaml" in files.paths else "")
+
+
+def _go(files: Files) -> Detected:
+    if "go.mod" not in files.paths:
+        return Detected()
+    return Detected({"test": "go test ./..."}, "go mod download" if "go.sum" in files.paths else "")
+
+
+def _cargo(files: Files) -> Detected:
+    if "Cargo.toml" not in files.paths:
+        return Detected()
+    return Detected({"test": "cargo test" + (" --workspace" if "[workspace]" in files.text("Cargo.toml") else "")})
+
+
+def _make(files: Files) -> str:
+    text = "\n".join(map(files.text, ("GNUmakefile", "makefile", "Makefile")))
+    targets = {name for rule in re.findall(r"^([\w .-]+)::?(?!:?=)", text, re.MULTILINE) for name in rule.split()}
+    return next((f"make {name}" for name in ("test", "tests", "check") if name in targets), "")
+
+
+def detect(files: Files) -> Detected:
+    """A Makefile's target is the project's own word on how to test it, so it stands for every language's."""
+    found = {"python": _python(files), "node": _node(files), "go": _go(files), "cargo": _cargo(files)}
+    checks = {"test": make} if (make := _make(files)) else {}
+    for language, detected in found.items():
+        for name, command in detected.checks.items():
+            if not (make and name == "test"):
+                checks[f"{name}-{language}" if name in checks else name] = command
+    return Detected(checks, " && ".join(detected.setup for detected in found.values() if detected.setup))

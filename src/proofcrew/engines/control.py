@@ -1,0 +1,179 @@
+"""Starting, following, answering and cancelling a run. Every interface goes through here."""
+
+import os
+import subprocess
+import sys
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+from msgspec import Struct
+
+from proofcrew.git.repo import Repo, find_repo
+from proofcrew.model.errors import CrewError
+from proofcrew.model.runs import CANCELLED, REFS, Answer, Question, Spec, budget_key
+from proofcrew.process.locks import is_locked, try_lock
+from proofcrew.store.journal import Journal, existing, no_run
+from proofcrew.store.record import Record
+from proofcrew.store.rows import RunRow
+
+POLL = 0.05
+_OVER = ("verified", "answered", "unchecked")
+
+
+class Handle(Struct, frozen=True):
+    repo: Repo
+    record: Record
+    lock: int | None = None  # the driver's, if this process holds it already
+
+
+def find(name: str | None, folder: Path | None = None) -> Handle:
+    repo = find_repo(folder)
+    if (journal := existing(repo.state)) is None:
+        raise no_run(name)
+    return Handle(repo, journal.find(name))
+
+
+def create(repo: Repo, spec: Spec) -> Handle:
+    journal = Journal(repo.state)
+    lock = try_lock(journal.record(spec.id).lock)  # first, so that nobody ever sees the run without its driver
+    repo.git("update-ref", f"{REFS}/{spec.id}/base", spec.base)
+    return Handle(repo, journal.create(spec), lock)
+
+
+def status(record: Record, row: RunRow) -> str:
+    if row.status == "running" and not is_locked(record.lock):
+        return "interrupted" if (latest := record.row().status) == "running" else latest
+    return row.status
+
+
+def _take_lock(record: Record) -> int | None:
+    """None if another process drives the run. One that is only looking holds the lock for an instant."""
+    while (lock := try_lock(record.lock)) is None and not is_locked(record.lock):
+        time.sleep(0.005)
+    return lock
+
+
+def _can_advance(record: Record) -> bool:
+    row = record.row()
+    return not row.cancel and row.status not in _OVER
+
+
+def _claim(handle: Handle) -> int | None:
+    """The lock, with the run marked as running; None if it has a driver, or nothing is left to do."""
+    lock = _take_lock(handle.record) if handle.lock is None else handle.lock
+    if lock is None:
+        return None
+    if _can_advance(handle.record):
+        handle.record.reopen()
+        return lock
+    if handle.record.row().status in ("running", "waiting", "interrupted"):
+        handle.record.close(CANCELLED)  # the cancellation was asked for, and its driver died first
+    os.close(lock)
+    return None
+
+
+def follow(record: Record, on_tick: Callable[[], None], timeout: float | None = None) -> None:
+    """Until the run has no driver."""
+    started = time.monotonic()
+    while is_locked(record.lock) and (timeout is None or time.monotonic() - started < timeout):
+        on_tick()
+        time.sleep(POLL)
+
+
+def advance(handle: Handle, on_tick: Callable[[], None]) -> None:
+    """Drives the run here until it ends or waits; or follows it, if another process is driving."""
+    record = handle.record
+    if (lock := _claim(handle)) is None:
+        follow(record, on_tick)
+        # The other driver may have left just before an answer came.
+        if record.row().status != "waiting" or (lock := _claim(handle)) is None:
+            return
+    from proofcrew.engines.local import drive
+
+    try:
+        drive(handle.repo, record, on_tick)
+    finally:
+        os.close(lock)
+
+
+def detach(handle: Handle) -> None:
+    """Has a process of its own advance the run. The lock passes to it, so the run is never seen interrupted."""
+    lock = _claim(handle)
+    if lock is None and not _can_advance(handle.record):
+        return
+    held = () if lock is None else (lock,)
+    with (handle.record.folder / "driver.log").open("ab") as log:
+        subprocess.Popen(
+            [sys.executable, "-P", "-m", "proofcrew.engines.detached", handle.record.id, *map(str, held)],
+            cwd=handle.repo.root,
+            stdin=subprocess.DEVNULL,
+            stdout=log,
+            stderr=log,
+            pass_fds=held,
+            start_new_session=True,
+        )
+    for descriptor in held:
+        os.close(descriptor)
+
+
+def cancel(handle: Handle) -> bool:
+    """Returns once the run's processes have ended. False if it was over already."""
+    record = handle.record
+    if not _can_advance(record) or record.row().status == "failed":
+        return False
+    record.request_cancel()
+    while (lock := _take_lock(record)) is None:
+        time.sleep(POLL)
+    try:
+        from proofcrew.git.pool import rescue_all
+
+        rescue_all(handle.repo)
+        if record.row().status not in _OVER:
+            record.close(CANCELLED)
+    finally:
+        os.close(lock)
+    return record.row().status == "cancelled"
+
+
+def open_questions(record: Record) -> dict[str, Question]:
+    row = record.row()
+    return {} if row.cancel or row.status in (*_OVER, "failed") else record.questions()
+
+
+def choose(record: Record, task: str | None, every: bool) -> dict[str, Question]:
+    """The questions that an answer is meant for. With several open, the user has to say."""
+    chosen = {key: question for key, question in open_questions(record).items() if task in (None, question.task)}
+    if not chosen:
+        about = f" about task {task!r}" if task else ""
+        raise CrewError(f"run {record.id} is not waiting for an answer{about}; `crew show` says where it stands")
+    if len(chosen) > 1 and not every:
+        tasks = ", ".join(question.task or question.kind for question in chosen.values())
+        raise CrewError(f"several things are waiting ({tasks}); name one with --task ID, or pass --all")
+    return chosen
+
+
+def answer(record: Record, key: str, question: Question, approved: bool, text: str = "") -> None:
+    """The plan is read from its file now, so that the user's edits are what runs and a mistake costs nothing."""
+    plan = None
+    if question.kind == "checkpoint" and question.plan_file and (approved or text):
+        from proofcrew.config.plans import read_plan
+        from proofcrew.engines.start import staffed
+
+        plan = staffed(read_plan(Path(question.plan_file)), record.spec().roles)
+    record.give_answer(key, Answer(approved, text.strip(), plan))
+
+
+def renew(record: Record, budget: float | None, token_budget: int | None) -> None:
+    """What `resume` says by itself: try a usage limit again, and go on under a new budget."""
+    for key, question in open_questions(record).items():
+        if question.kind == "limit":
+            record.give_answer(key, Answer(approved=True))
+    if budget is not None or token_budget is not None:
+        settings = record.spec().settings
+        if not (settings.budget or settings.token_budget):
+            raise CrewError("this run started with no budget, so there is none to raise; resume it without one")
+        raises = 0
+        while record.answer(budget_key(raises)):
+            raises += 1
+        record.give_answer(budget_key(raises), Answer(True, budget=budget, token_budget=token_budget))

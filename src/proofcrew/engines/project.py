@@ -1,0 +1,52 @@
+"""What a project's files say about how to check it, and what to compare a branch with."""
+
+import functools
+import shutil
+
+from msgspec.structs import replace
+
+from proofcrew.config.detect import Files, detect
+from proofcrew.git.repo import Repo
+from proofcrew.model.errors import CrewError
+from proofcrew.model.settings import Settings
+
+_MAIN_LINES = ("origin/HEAD", "origin/main", "origin/master", "main", "master", "trunk", "@{upstream}")
+
+
+def with_detected(settings: Settings, repo: Repo, commit: str) -> Settings:
+    """Fills in the checks and the set-up command where the settings name none."""
+    if settings.checks and settings.setup is not None:
+        return settings
+
+    @functools.cache
+    def read(path: str) -> str:
+        return (repo.read(commit, path) or b"").decode("utf-8-sig", errors="replace")
+
+    depth = [] if settings.checks else ["-r"]  # set-up depends only on the files at the top
+    found = detect(Files(frozenset(repo.paths("ls-tree", *depth, "--name-only", "-z", commit)), read))
+    setup = found.setup if settings.setup is None else settings.setup
+    guessed = [
+        *(setup.split(" && ") if setup != settings.setup else ()),
+        *(() if settings.checks else found.checks.values()),
+    ]
+    for command in filter(None, guessed):
+        program = command.split()[0]
+        if not program.startswith("python") and not shutil.which(program):
+            raise CrewError(
+                f"this project needs `{command}`, but {program} is not installed;"
+                " install it, or set `setup` and [checks] in .crew/config.toml"
+            )
+    return replace(settings, checks=settings.checks or found.checks, setup=setup)
+
+
+def fork_point(repo: Repo, revision: str | None) -> str:
+    """Where HEAD left `revision`; by default the main line, or HEAD itself if there is none."""
+    head = repo.head()
+    if revision is None:
+        forks = (repo.ask("merge-base", head, line) for line in _MAIN_LINES)
+        return next(filter(None, forks), head)
+    if (commit := repo.commit(revision)) is None:
+        raise CrewError(f"{revision!r} is not a commit here; fetch it, or name another with --base")
+    if fork := repo.ask("merge-base", head, commit):
+        return fork
+    raise CrewError(f"HEAD shares no history with {revision!r}; in a shallow clone run `git fetch --unshallow`")

@@ -1,0 +1,110 @@
+"""Where a run stands, as one document. Every view of a run is drawn from it."""
+
+import time
+from collections import defaultdict
+from typing import Any
+
+import msgspec
+from msgspec import Struct
+
+from proofcrew.engines.control import open_questions, status
+from proofcrew.model.agents import Usage
+from proofcrew.model.evidence import Evidence
+from proofcrew.model.runs import Outcome, Question, Remark
+from proofcrew.store.record import Record
+from proofcrew.store.rows import CallRow
+
+EXIT_CODES = {"failed": 1, "waiting": 3, "interrupted": 3, "cancelled": 130}  # any other status is 0
+_UNDER_WAY = ("running", "checking", "merging")
+
+
+class TaskReport(Struct, frozen=True):
+    id: str
+    status: str
+    attempts: int
+    role: str
+    goal: str
+    needs: list[str]
+    detail: str
+    seconds: float
+    tokens: int
+    cost_usd: float | None
+
+
+class Report(Struct, frozen=True):
+    run: str | None
+    status: str
+    reason: str | None = None
+    branch: str | None = None
+    commit: str | None = None
+    cost_usd: float | None = None  # of the calls whose price is known
+    tasks: list[TaskReport] = []
+    evidence: Evidence | None = None
+    title: str = ""
+    recipe: str = ""
+    stage: str = ""
+    seconds: float = 0
+    tokens: int = 0
+    unpriced_calls: int = 0
+    resumable: bool = False
+    questions: list[Question] = []
+    remarks: list[Remark] = []
+    answer: str = ""
+    plan_file: str = ""
+    calls: list[CallRow] = []
+
+    @property
+    def exit_code(self) -> int:
+        return EXIT_CODES.get(self.status, 0)
+
+    def document(self) -> dict[str, Any]:
+        document = msgspec.to_builtins(self)
+        return document | {"evidence": document["evidence"] or {}}
+
+
+def report(record: Record) -> Report:
+    state = status(record, record.row())
+    row, calls, usage = record.row(), record.calls(), record.usage()
+    outcome = record.outcome() or Outcome("running")
+    questions = list(open_questions(record).values())
+    now = time.time() if state == "running" else row.updated
+    spent: defaultdict[str, Usage] = defaultdict(Usage)
+    for call in calls:
+        spent[call.task] += call.usage
+    tasks = [
+        TaskReport(
+            task.id,
+            task.status if state == "running" or task.status not in _UNDER_WAY else "interrupted",
+            task.attempts,
+            task.role,
+            task.goal,
+            task.needs,
+            task.detail,
+            round(max((now if task.status in _UNDER_WAY else task.updated or now) - (task.started or now), 0), 2),
+            spent[task.id].tokens,
+            spent[task.id].cost_usd,
+        )
+        for task in record.tasks()
+    ]
+    return Report(
+        run=record.id,
+        status=state,
+        reason=outcome.reason or ("its driver is gone" if state == "interrupted" else None),
+        branch=outcome.branch,
+        commit=outcome.commit,
+        cost_usd=usage.cost_usd,
+        tasks=tasks,
+        evidence=outcome.evidence or next((question.evidence for question in questions if question.evidence), None),
+        title=row.title,
+        recipe=row.recipe,
+        stage=row.stage,
+        seconds=round(now - row.created, 2),
+        tokens=usage.tokens,
+        unpriced_calls=sum(call.cost_usd is None and bool(call.ended) and not call.fault for call in calls),
+        resumable=not row.cancel and state in ("failed", "interrupted", "cancelled"),
+        questions=questions,
+        remarks=outcome.remarks,
+        answer=outcome.answer,
+        plan_file=outcome.plan_file or next((question.plan_file for question in questions), ""),
+        calls=calls,
+    )

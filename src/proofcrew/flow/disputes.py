@@ -1,0 +1,47 @@
+"""Having an author answer a challenge to finished work, with an independent judge if it will not or cannot."""
+
+from msgspec import Struct
+
+from proofcrew.flow.calls import Reading, apart_from_authors, consult
+from proofcrew.flow.graph import execute_one
+from proofcrew.flow.packs import numbered
+from proofcrew.flow.state import Run
+from proofcrew.flow.tasks import Manner
+from proofcrew.model.plans import Task
+from proofcrew.model.results import Ruling
+
+_ADVICE = (
+    "If the challenge asks for something that the request does not, answer `blocked` and say why; a judge decides."
+)
+_JUDGE = """\
+A tester or reviewer has challenged finished work, and its author has not met the challenge. You had no part in either.
+Uphold the challenge only if the request and its acceptance criteria really call for what it demands, and the code in
+front of you does not deliver it. Dismiss one that demands something else, or that no correct code could meet."""
+
+
+class Challenge(Struct, frozen=True):
+    task: Task
+    case: str  # what is wrong, with the output that shows it
+    commit: str  # the head, with any tests that the challenge brings
+
+
+async def rule(run: Run, key: str, case: str, reply: str = "") -> Ruling | None:
+    sections = {"Acceptance criteria": numbered(run.criteria), "The challenge": case, "What came of it": reply}
+    reading = Reading("lead", _JUDGE, sections, history=False, routes=apart_from_authors(run, "lead"))
+    return await consult(run, key, reading, Ruling)
+
+
+async def meet(run: Run, key: str, challenge: Challenge) -> str:
+    """Empty once the code meets the challenge. If the judge dismisses it: why, and the head is as it was."""
+    before, run.head = run.head, challenge.commit
+    ending = await execute_one(run, key, challenge.task, Manner(_ADVICE, "disputable", feedback=challenge.case))
+    if ending.merged:
+        return ""
+    ruling = await rule(run, f"{key}/judge", challenge.case, ending.reason)
+    if ruling and not ruling.upheld:
+        run.head = before
+        return ruling.reason or "the judge dismissed it"
+    # With no ruling a red test stays red: silence never lets work through.
+    upheld = f"{challenge.case}\n\nA judge upheld this: {ruling.reason}" if ruling else challenge.case
+    await execute_one(run, f"{key}/upheld", challenge.task, Manner(attempts=1, feedback=upheld))
+    return ""

@@ -1,0 +1,97 @@
+"""A run: what is frozen at its start, what it may ask a person, and how it ends."""
+
+from typing import Literal
+
+from msgspec import Struct
+
+from proofcrew.model.evidence import Evidence, Terms
+from proofcrew.model.plans import Plan
+from proofcrew.model.recipes import Recipe
+from proofcrew.model.roles import Role
+from proofcrew.model.settings import Route, Settings
+
+Status = Literal["verified", "answered", "unchecked", "failed", "waiting", "cancelled", "running", "interrupted"]
+REFS = "refs/crew"  # under which every attempt of every run stays reachable
+NO_CHECK = (
+    "found no check that could prove the work; pass --check CMD, add [checks] to .crew/config.toml, or pass --no-check"
+)
+
+
+class Casting(Struct, frozen=True):
+    routes: list[Route]  # in order of fallback; empty if the settings leave nobody to play the role
+    stronger: list[Route] = []  # after two failed attempts
+
+
+class Spec(Struct, frozen=True):
+    """Everything that a run depends on. Nothing in it changes once the run has started."""
+
+    id: str
+    title: str
+    request: str  # the user's own words; empty when a plan stands for them
+    recipe: Recipe
+    base: str
+    target: str | None  # the branch that the run started from
+    settings: Settings
+    roles: dict[str, Role]
+    cast: dict[str, Casting]
+    vendors: dict[str, str]  # by backend
+    head: str = ""  # the user's HEAD; `base` is one commit on from it if uncommitted changes were included
+    plan: Plan | None = None
+    choices: dict[str, Recipe] = {}  # what a route stage picks from
+    review_base: str = ""  # a review stage looks at the change from here to `base`
+    subjects: list[str] = []  # the latest commit subjects, as examples of the project's style
+    yes: bool = False
+    attended: bool = False  # started by a person at a terminal
+    unchecked: bool = False
+    best_of: int = 1
+
+    @property
+    def branch(self) -> str:
+        return f"crew/{self.id}"
+
+
+QuestionKind = Literal["checkpoint", "finding", "blocked", "budget", "limit", "interview", "red-base", "review"]
+
+
+class Question(Struct, frozen=True, omit_defaults=True):
+    kind: QuestionKind
+    text: str  # one line
+    task: str = ""
+    items: list[str] = []
+    plan_file: str = ""
+    evidence: Evidence | None = None
+
+
+class Answer(Struct, frozen=True, omit_defaults=True):
+    approved: bool
+    text: str = ""
+    plan: Plan | None = None  # at a checkpoint: the plan as the person left it
+    budget: float | None = None
+    token_budget: int | None = None
+
+
+class Remark(Struct, frozen=True):
+    """Something from a review that the person should read, and that did not stop the run."""
+
+    source: str
+    text: str
+
+
+class Outcome(Struct, frozen=True, omit_defaults=True):
+    status: Status
+    reason: str | None = None
+    branch: str | None = None
+    commit: str | None = None
+    evidence: Evidence | None = None
+    terms: Terms | None = None  # on which `commit` was judged; landing judges a merge on the same
+    answer: str = ""  # from a recipe that changes no code
+    plan_file: str = ""
+    remarks: list[Remark] = []
+
+
+def budget_key(raises: int) -> str:
+    """The key of the question that is asked after the budget has been raised this many times."""
+    return f"budget/{raises}"
+
+
+CANCELLED = Outcome("cancelled", "cancelled by the user")

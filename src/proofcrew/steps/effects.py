@@ -1,0 +1,98 @@
+"""Carrying out each kind of request."""
+
+import asyncio
+import time
+from typing import Any
+
+from proofcrew.config.plans import render_plan
+from proofcrew.gate.judge import Gate
+from proofcrew.git.commits import add_file, commit_tree, keep, merge_trees, move_ref
+from proofcrew.git.repo import Repo
+from proofcrew.git.workspace import Workspaces, in_thread, shell
+from proofcrew.model import steps
+from proofcrew.model.runs import REFS
+from proofcrew.model.settings import Settings
+from proofcrew.model.text import clip
+from proofcrew.process import watch
+from proofcrew.steps.agents import consult
+from proofcrew.store.record import Record
+
+LONGEST_PATCH = 400_000
+
+
+async def pause(request: steps.Pause) -> None:
+    until = max(request.until, time.time() + request.seconds)
+    while (left := until - time.time()) > 0:  # by the wall clock, which goes on while the machine sleeps
+        await asyncio.sleep(min(left, 5))
+
+
+class Effects:
+    def __init__(self, repo: Repo, settings: Settings, record: Record) -> None:
+        self._repo, self._record = repo, record
+        self._workspaces = Workspaces(repo, settings)
+        # A new round checks afresh: the user may have mended the machine in between.
+        self._gate = Gate(self._workspaces, f"{record.id}-{record.row().round}")
+
+    async def perform(self, key: str, request: steps.Request[Any]) -> object:
+        ref = f"{REFS}/{self._record.id}/{key.replace('/', '-')}"
+        match request:
+            case steps.Consult():
+                return await consult(self._workspaces, self._record, key, ref, request)
+            case steps.Survey():
+                return await self._gate.survey(request.commit, request.checks)
+            case steps.Judge():
+                return await self._gate.judge(request.claim)
+            case steps.Shell():
+                return await self._shell(request, ref)
+            case steps.Reproduce():
+                return await self._reproduce(request, ref)
+            case steps.Pause():
+                return await pause(request)
+            case _:
+                return await in_thread(self._on_disk, request, ref)
+
+    def _on_disk(self, request: steps.Request[Any], ref: str) -> object:
+        repo = self._repo
+        match request:
+            case steps.Merge():
+                return self._merge(request, ref)
+            case steps.Diff():
+                diff = ("diff-tree", "-r", "-M", request.base, request.commit)
+                patch = repo.git(*diff, "-p").encode(errors="replace").decode()
+                paths = [path.encode(errors="replace").decode() for path in repo.paths(*diff, "--name-only", "-z")]
+                return steps.Change(paths, clip(patch, LONGEST_PATCH))
+            case steps.SavePlan():
+                (path := self._record.folder / "plan.md").write_text(render_plan(request.plan), encoding="utf-8")
+                return str(path)
+            case steps.Deliver():
+                return move_ref(repo, f"refs/heads/{request.branch}", request.commit, None)
+            case _:
+                raise NotImplementedError(type(request).__name__)
+
+    def _merge(self, request: steps.Merge, ref: str) -> steps.Merged:
+        repo = self._repo
+        tree, conflicts = merge_trees(repo, request.onto, request.commit)
+        if tree == repo.tree(request.onto) and not conflicts:
+            return steps.Merged(request.onto, tree)
+        commit = commit_tree(repo, tree, [request.onto], request.message, deliver=not conflicts)
+        keep(repo, ref, commit)
+        return steps.Merged(commit, tree, conflicts)
+
+    async def _shell(self, request: steps.Shell, ref: str) -> steps.Ran:
+        repo, timeouts = self._repo, self._workspaces.settings.timeouts
+        async with self._workspaces.open(request.commit, "agent", ref=ref) as workspace:
+            done = await watch.run(shell(request.command), workspace.site, deadline=timeouts.check)
+            tree = await in_thread(workspace.worktree.snapshot)
+        commit = ""
+        if tree != repo.tree(request.commit):
+            keep(repo, ref, commit := commit_tree(repo, tree, [request.commit], request.command))
+        return steps.Ran(done.code if done.ending == "exit" else None, clip(done.stdout, 20_000), commit)
+
+    async def _reproduce(self, request: steps.Reproduce, ref: str) -> steps.Ran:
+        path = request.path.removeprefix("./")
+        commit = await in_thread(add_file, self._repo, request.commit, path, request.content)
+        if commit is None or not request.command.strip() or "\0" in request.command:
+            return steps.Ran(None, "not a new file with a command")
+        keep(self._repo, ref, commit)
+        result, output = await self._gate.run_command(commit, request.command)
+        return steps.Ran(result.exit_code, output, commit)

@@ -1,0 +1,73 @@
+"""Opening the SQLite file and bringing it up to date."""
+
+import contextlib
+import fcntl
+import sqlite3
+from collections.abc import Generator
+from pathlib import Path
+
+from proofcrew.model.errors import CrewError
+
+# Only ever append: `user_version` counts how many of these a file has had.
+MIGRATIONS = [
+    """
+    CREATE TABLE runs (
+        number INTEGER PRIMARY KEY, id TEXT NOT NULL UNIQUE, title TEXT NOT NULL, recipe TEXT NOT NULL,
+        created REAL NOT NULL, updated REAL NOT NULL, status TEXT NOT NULL, stage TEXT NOT NULL DEFAULT '',
+        round INTEGER NOT NULL DEFAULT 1, cancel INTEGER NOT NULL DEFAULT 0, outcome TEXT
+    );
+    CREATE INDEX runs_by_status ON runs (status);
+    CREATE TABLE specs (run TEXT PRIMARY KEY, spec TEXT NOT NULL, roles TEXT NOT NULL);
+    CREATE TABLE rosters (digest TEXT PRIMARY KEY, roles TEXT NOT NULL);
+    CREATE TABLE steps (
+        run TEXT NOT NULL, key TEXT NOT NULL, kind TEXT NOT NULL, started REAL NOT NULL, ended REAL NOT NULL,
+        result TEXT NOT NULL, PRIMARY KEY (run, key)
+    );
+    CREATE TABLE calls (
+        run TEXT NOT NULL, key TEXT NOT NULL, task TEXT NOT NULL, role TEXT NOT NULL, attempt INTEGER NOT NULL,
+        backend TEXT NOT NULL, model TEXT NOT NULL, started REAL NOT NULL, ended REAL,
+        input_tokens INTEGER NOT NULL DEFAULT 0, cached_tokens INTEGER NOT NULL DEFAULT 0,
+        output_tokens INTEGER NOT NULL DEFAULT 0, cost_usd REAL, fault TEXT, activity TEXT NOT NULL DEFAULT '',
+        PRIMARY KEY (run, key)
+    );
+    CREATE TABLE tasks (
+        run TEXT NOT NULL, id TEXT NOT NULL, goal TEXT NOT NULL, role TEXT NOT NULL, needs TEXT NOT NULL,
+        status TEXT NOT NULL DEFAULT 'pending', attempts INTEGER NOT NULL DEFAULT 0, detail TEXT NOT NULL DEFAULT '',
+        started REAL, updated REAL, PRIMARY KEY (run, id)
+    );
+    CREATE TABLE events (
+        number INTEGER PRIMARY KEY, run TEXT NOT NULL, at REAL NOT NULL, level TEXT NOT NULL, kind TEXT NOT NULL,
+        stage TEXT NOT NULL, task TEXT NOT NULL, role TEXT NOT NULL, text TEXT NOT NULL
+    );
+    CREATE INDEX events_by_run ON events (run, number);
+    CREATE TABLE questions (run TEXT NOT NULL, key TEXT NOT NULL, question TEXT, answer TEXT, PRIMARY KEY (run, key));
+    """,
+]
+
+
+def _version(database: sqlite3.Connection) -> int:
+    return database.execute("PRAGMA user_version").fetchone()[0]
+
+
+def connect(path: Path) -> sqlite3.Connection:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    database = sqlite3.connect(path, timeout=60, isolation_level=None)
+    database.row_factory = sqlite3.Row
+    if _version(database) > len(MIGRATIONS):
+        raise CrewError(f"{path} was written by a newer crew; upgrade proofcrew")
+    if _version(database) < len(MIGRATIONS):
+        # SQLite does not wait for a busy file when it switches to WAL, so first starts take turns here.
+        with path.with_suffix(".lock").open("w") as lock:
+            fcntl.flock(lock, fcntl.LOCK_EX)
+            database.execute("PRAGMA journal_mode = WAL")
+            for number in range(_version(database), len(MIGRATIONS)):
+                database.executescript(f"BEGIN; {MIGRATIONS[number]}; PRAGMA user_version = {number + 1}; COMMIT;")
+    database.execute("PRAGMA synchronous = NORMAL")  # a killed process loses nothing; a power cut, the last steps
+    return database
+
+
+@contextlib.contextmanager
+def transaction(database: sqlite3.Connection) -> Generator[None]:
+    database.execute("BEGIN IMMEDIATE")
+    with database:
+        yield
