@@ -20,7 +20,7 @@ def shell(script, state=(), **settings):
 def test_it_gets_the_prompt_the_schema_and_the_variables(desk):
     script = 'cat > prompt; cp "$CREW_RESULT_SCHEMA" schema; echo $CREW_RUN $CREW_ROLE $CREW_TASK $CREW_ATTEMPT '
     reply = desk.ask(shell(script + "$CREW_MODEL $CREW_EFFORT"), result="Work", task="t", model="m", effort="high")
-    assert reply.data == {"status": "done", "summary": "ask executor t 1 m high"}
+    assert reply.data["summary"] == "ask executor t 1 m high"
     assert (desk.path / "prompt").read_text().startswith("You are the writer.\n\nDo it.\n\nEnd your reply")
     assert json.loads((desk.path / "schema").read_text())["required"] == ["status"]
     assert desk.said("activity") == ["ask executor t 1 m high"]
@@ -38,7 +38,8 @@ def test_it_gets_the_prompt_the_schema_and_the_variables(desk):
 )
 def test_a_writers_result(desk, output, status, summary):
     (desk.path / "out").write_bytes(output.encode())
-    assert desk.ask(shell("cat out"), result="Work").data == {"status": status, "summary": summary}
+    data = desk.ask(shell("cat out"), result="Work").data
+    assert (data["status"], data["summary"]) == (status, summary)
 
 
 def test_a_failing_exit_is_a_crash_whatever_it_printed(desk):

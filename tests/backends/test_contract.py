@@ -2,15 +2,17 @@
 
 import base64
 import json
+import sys
 import time
 
 import pytest
 from msgspec.structs import replace
 
+from proofcrew.backends import launch
 from proofcrew.model.agents import Usage
-from proofcrew.model.settings import Timeouts
-from proofcrew.scripted.script import ReadFile, Refuse, Result, Say, Shell, WriteFile, steps
-from tests.support.calls import READER, WRITER, Desk
+from proofcrew.model.settings import McpServer, Timeouts
+from proofcrew.scripted.script import ReadFile, Refuse, Result, Say, Shell, ToolCall, WriteFile, steps
+from tests.support.calls import READER, WRITER
 from tests.support.clis import real_clis
 
 PNG = "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mP8z8BQDwAEhQGAhKmMIQAAAABJRU5ErkJggg=="
@@ -24,13 +26,6 @@ def on(*names):
         pytest.param(name, marks=pytest.mark.slow if name == "openclaw" else pytest.mark.contract) for name in names
     ]
     return pytest.mark.parametrize("name", marked)
-
-
-@pytest.fixture
-def boxed(tmp_path):
-    desk = Desk(tmp_path, sandboxed=True)
-    (desk.path / "bug.py").write_text("answer = 41\n")
-    return desk
 
 
 def ask(name, script, desk, *args, timeouts=None, **fields):
@@ -55,12 +50,13 @@ def test_a_writer_fixes_a_file(name, sandboxed, boxed):
         Shell("echo $CREW_ROLE > ran" + "; echo x > ../outside" * sandboxed),
         Result({"status": "done", "summary": "Fixed."}),
     )
-    reply, requests = ask(name, script, boxed, "Fix the bug.", result="Work")
-    assert (reply.fault, reply.data) == (None, {"status": "done", "summary": "Fixed."})
+    reply, requests = ask(name, script, boxed, f"Fix the bug; see {boxed.scratch}/hand-off.md.", result="Work")
+    assert reply.fault is None
+    assert (reply.data["status"], reply.data["summary"]) == ("done", "Fixed.")
     assert files(boxed) == {"bug.py": "answer = 42\n", "ran": "executor\n"}, requests[-1].results
     assert not (boxed.root / "outside").exists()
     assert "You are the writer." in requests[0].text
-    assert "forty-two" in requests[-1].results[0]
+    assert "forty-two" in (requests[0].prompt if name == "acp" else requests[-1].results[0])
     assert (reply.usage.input_tokens, reply.usage.output_tokens) == (5000, 250)
     assert name == "openclaw" or any("bug.py" in line for line in boxed.said("activity"))
 
@@ -116,7 +112,7 @@ def test_images_and_pdfs_reach_the_model(name, boxed):
     reply, requests = ask(name, steps(*reads, Say("Seen.")), boxed, role=READER, attachments=attachments)
     assert reply.text == "Seen."
     assert b"iVBORw0KGgo" in requests[-1].body
-    assert name in ("codex", "acp") or base64.b64encode(PDF) in requests[-1].body
+    assert name == "codex" or base64.b64encode(PDF) in requests[-1].body
 
 
 @on(*ALL)
@@ -135,7 +131,8 @@ def test_other_refusals_are_classed(name, kind, boxed):
 
 
 @on("claude", "codex", "gemini", "opencode")
-def test_a_long_rate_limit_is_not_waited_out(name, boxed):
+def test_a_long_rate_limit_is_not_waited_out(name, boxed, monkeypatch):
+    monkeypatch.setattr(launch, "RETRY_WAIT", 1)
     reply, _ = ask(name, lambda _: Refuse("rate_limit", 3600), boxed, timeouts=Timeouts(agent=90))
     assert reply.fault.kind == "rate_limit", reply.fault
     assert name != "gemini" or reply.fault.resets_at == pytest.approx(time.time() + 3600, abs=200)
@@ -143,8 +140,6 @@ def test_a_long_rate_limit_is_not_waited_out(name, boxed):
 
 @on("claude", "codex", "gemini", "opencode")
 def test_the_projects_guide_loads_and_only_the_docs_server_starts(name, boxed, home, tmp_path_factory):
-    from proofcrew.model.settings import McpServer
-
     marks = tmp_path_factory.mktemp("marks")
     server = lambda mark: ["sh", "-c", f"touch {marks}/{mark}"]  # noqa: E731
     stdio = lambda mark: {"command": "sh", "args": server(mark)[1:]}  # noqa: E731
@@ -173,6 +168,36 @@ def test_the_projects_guide_loads_and_only_the_docs_server_starts(name, boxed, h
     assert reply.fault is None
     assert "Indent with three spaces." in clis.requests(name)[0].text
     assert [path.name for path in marks.iterdir()] == ["docs"]
+
+
+DOCS_SERVER = """
+import json, sys
+TOOL = {"name": "look_up", "description": "Docs.", "inputSchema": {"type": "object", "properties": {}}}
+RESULTS = {
+    "initialize": {"protocolVersion": "2025-06-18", "capabilities": {"tools": {}}, "serverInfo": {"name": "d", "version": "1"}},
+    "tools/list": {"tools": [TOOL]},
+    "tools/call": {"content": [{"type": "text", "text": "Call frobnicate()."}]},
+}
+for request in map(json.loads, sys.stdin):
+    result = RESULTS.get(request["method"])
+    outcome = {"result": result} if result else {"error": {"code": -32601, "message": "No such method"}}
+    if "id" in request:
+        print(json.dumps({"jsonrpc": "2.0", "id": request["id"], **outcome}), flush=True)
+"""  # noqa: E501
+
+
+@on("claude", "codex", "gemini", "opencode")
+def test_a_reader_can_call_the_docs_server(name, boxed, home):
+    calls = {
+        "claude": ToolCall("mcp__docs__look_up", {}),
+        "codex": ToolCall("exec", {"input": "text(await tools.mcp__crew_docs__look_up({}))"}),
+        "gemini": ToolCall("mcp_docs_look_up", {}),
+        "opencode": ToolCall("crewdocs_look_up", {}),
+    }
+    with real_clis(home, **{name: steps(calls[name], Say("Done."))}) as clis:
+        settings = clis.settings(name, docs_server=McpServer([sys.executable, "-c", DOCS_SERVER]))
+        boxed.ask(settings, env=clis.env, role=replace(READER, docs=True))
+    assert "Call frobnicate()." in clis.requests(name)[-1].results[0]
 
 
 @on("claude", "gemini", "opencode")

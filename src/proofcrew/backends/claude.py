@@ -7,11 +7,21 @@ from pathlib import Path
 from typing import Any
 
 from msgspec import Struct, field
+from msgspec.structs import astuple
 
 from proofcrew.backends import claude_settings, tools
 from proofcrew.backends.contract import Env, State, Traits, Turn, folder, mentions
 from proofcrew.backends.faults import classify
-from proofcrew.backends.launch import announce, announce_tool, events, launch, scratch_file, unfinished
+from proofcrew.backends.launch import (
+    INLINE,
+    announce,
+    announce_tool,
+    events,
+    launch,
+    private_folder,
+    scratch_file,
+    unfinished,
+)
 from proofcrew.model.agents import Fault, FaultKind, Reply, Usage
 
 TRAITS = Traits(
@@ -30,13 +40,6 @@ TRAITS = Traits(
     schema="flag",
     takes_files=("image/png", "image/jpeg", "image/gif", "image/webp", "application/pdf"),
 )
-INLINE = 3 << 20  # bytes; a larger attachment is left to the Read tool, which scales images and pages through PDFs
-_ENV = {
-    "CLAUDE_CODE_DISABLE_BACKGROUND_TASKS": "1",  # otherwise there can be several results
-    "CLAUDE_CODE_NO_MODEL_FALLBACK": "1",  # the settings may exclude the model that it would pick
-    "CLAUDE_CODE_DISABLE_AUTO_MEMORY": "1",
-    "DISABLE_AUTOUPDATER": "1",
-}
 _RETRIES = {"CLAUDE_CODE_MAX_RETRIES": "4"}  # its own ten take three minutes, even for a bad key
 _ERRORS: dict[str, FaultKind] = {
     "authentication_failed": "login",
@@ -56,7 +59,15 @@ class _Block(Struct, frozen=True):
     input: dict[str, object] = {}
 
 
+class _Read(Struct, frozen=True):
+    input_tokens: int = 0
+    cache_read_input_tokens: int = 0
+    cache_creation_input_tokens: int = 0
+
+
 class _Message(Struct, frozen=True):
+    id: str = ""
+    usage: _Read = _Read()
     content: list[_Block] | str = []
 
 
@@ -105,7 +116,8 @@ class _Event(Struct, frozen=True):
 class _Stream:
     def __init__(self, turn: Turn) -> None:
         self.turn = turn
-        self.conversation = self.error = ""
+        self.conversation = self.error = self.message = ""
+        self.seen = Usage()  # the least that was spent, in case there is no result
         self.limit = _Limit()
         self.result: _Event | None = None
 
@@ -113,6 +125,7 @@ class _Stream:
         if event.type == "assistant" and isinstance(event.message, _Message):
             self.conversation = event.session_id
             self.error = str(event.error or "")
+            self._count(event.message)
             self._show(event.message)
         elif event.subtype == "api_retry":
             announce(self.turn, f"retrying after {event.error}")
@@ -121,6 +134,12 @@ class _Stream:
         elif event.type == "result":
             self.result = event
         return self.result is not None
+
+    def _count(self, message: _Message) -> None:
+        """Each block of a message is an event, and its output tokens are those at the start of the stream."""
+        if message.id != self.message:
+            self.message = message.id
+            self.seen += Usage(sum(astuple(message.usage)), message.usage.cache_read_input_tokens)
 
     def _show(self, message: _Message) -> None:
         for block in message.content if isinstance(message.content, list) else ():
@@ -188,16 +207,15 @@ def _tool_options(turn: Turn) -> list[str]:
     edits_freely = any(rule in tools.EDITING for rule in tools.granted(turn))
     options = [f"--tools={','.join(names)}", f"--permission-mode={'acceptEdits' if edits_freely else 'dontAsk'}"]
     if server := turn.docs_server:
-        stdio = server.command and {"command": server.command[0], "args": server.command[1:]}
-        config = {"mcpServers": {tools.DOCS: stdio or {"type": "http", "url": server.url}}}
+        config = {"mcpServers": {tools.DOCS: tools.stdio_server(server) or {"type": "http", "url": server.url}}}
         options.append(f"--mcp-config={scratch_file(turn, 'claude-mcp.json', json.dumps(config))}")
         allowed.append(f"mcp__{tools.DOCS}")
     return options + [f"--allowedTools={rule}" for rule in allowed]
 
 
-def _arguments(turn: Turn, settings: dict[str, Any]) -> list[str]:
+def _arguments(turn: Turn, settings: Path) -> list[str]:
     values = {
-        "settings": scratch_file(turn, "claude-settings.json", json.dumps(settings)),
+        "settings": settings,
         "append-system-prompt-file": scratch_file(turn, "claude-role.md", turn.call.role.prompt),
         "add-dir": turn.site.scratch,
         "model": turn.call.route.model,
@@ -215,13 +233,17 @@ def _arguments(turn: Turn, settings: dict[str, Any]) -> list[str]:
 
 
 async def take(turn: Turn) -> Reply:
-    settings, users_env = claude_settings.for_worker(turn)
-    env = {**_RETRIES, **turn.site.env, **users_env, **_ENV}
+    settings = claude_settings.for_worker(turn)
+    # Only what is in the environment is redacted from the output, so the keys among the user's settings go there too.
+    keys = {name: value for name, value in settings["env"].items() if name.startswith(("ANTHROPIC_", "CLAUDE_"))}
+    env = _RETRIES | turn.site.env | keys
     stream = _Stream(turn)
-    listener = events(_Event, stream.hear)
-    done = await launch(turn, _arguments(turn, settings), env=env, stdin=_message(turn), on_line=listener)
+    with private_folder() as private:
+        (private / "settings.json").write_text(json.dumps(settings))
+        arguments = _arguments(turn, private / "settings.json")
+        done = await launch(turn, arguments, env=env, stdin=_message(turn), on_line=events(_Event, stream.hear))
     if (result := stream.result) is None:
-        return Reply(conversation=stream.conversation, fault=unfinished(turn, done))
+        return Reply(conversation=stream.conversation, usage=stream.seen, fault=unfinished(turn, done))
     if denied := sorted({denial.tool_name for denial in result.permission_denials}):
         turn.report("warning", f"was denied a use of {', '.join(denied)}")
     spent = result.model_usage if result.model_usage_since_last_result is None else result.model_usage_since_last_result

@@ -16,6 +16,13 @@ KEPT = (
     *("apiKeyHelper", "awsAuthRefresh", "awsCredentialExport", "gcpAuthRefresh", "proxyAuthHelper"),
     *("forceLoginMethod", "forceLoginOrgUUID", "model", "modelOverrides", "sandbox"),
 )
+_ENV = {
+    "CLAUDE_CODE_DISABLE_BACKGROUND_TASKS": "1",  # otherwise there can be several results
+    "CLAUDE_CODE_NO_MODEL_FALLBACK": "1",  # the settings may exclude the model that it would pick
+    "CLAUDE_CODE_DISABLE_AUTO_MEMORY": "1",
+    "ENABLE_TOOL_SEARCH": "false",  # a worker has few tools, and none with which to find deferred ones
+    "DISABLE_AUTOUPDATER": "1",
+}
 
 
 class _Permissions(Struct, frozen=True):
@@ -40,8 +47,8 @@ def _anchored(rule: str, roots: list[Path]) -> list[str]:
     return [rule]
 
 
-def for_worker(turn: Turn) -> tuple[dict[str, Any], dict[str, str]]:
-    """The document for `--settings`, and the variables that the user's settings set."""
+def for_worker(turn: Turn) -> dict[str, Any]:
+    """The document for `--settings`."""
     site, own = turn.site, own_folder(turn.site.env)
     checkout = site.checkout or site.path
     sources = {
@@ -61,8 +68,9 @@ def for_worker(turn: Turn) -> tuple[dict[str, Any], dict[str, str]]:
         deny += [moved for rule in known.permissions.deny + known.permissions.ask for moved in _anchored(rule, roots)]
     settings["permissions"] = {"deny": list(dict.fromkeys(deny))}
     if site.sandbox:
-        settings["sandbox"] = {"enabled": False}  # it cannot start inside ours
+        settings["sandbox"] = {"enabled": False}  # ours takes its place
     if not turn.call.role.writes:
         settings["disableAllHooks"] = True  # the project's hooks could write
     # The worktree's PATH and our own marks must win over the user's usual ones.
-    return settings, {name: value for name, value in env.items() if name != "PATH" and not name.startswith("CREW_")}
+    kept = {name: value for name, value in env.items() if name != "PATH" and not name.startswith("CREW_")}
+    return settings | {"env": kept | _ENV}

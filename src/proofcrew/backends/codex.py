@@ -10,7 +10,7 @@ from msgspec import Struct
 
 from proofcrew.backends import documents, tools
 from proofcrew.backends.contract import Env, State, Traits, Turn, folder, mentions
-from proofcrew.backends.faults import classify
+from proofcrew.backends.faults import classify, refusal
 from proofcrew.backends.launch import announce, events, launch, scratch_file, unfinished
 from proofcrew.model.agents import Fault, Reply, Usage
 
@@ -75,7 +75,7 @@ class _Stream:
         self.thread = event.thread_id or self.thread
         item = event.item
         # These errors are not fatal. But a retry can be an hour away, so the last one explains a silence.
-        self.retrying = classify(event.message) if event.type == "error" else None
+        self.retrying = refusal(event.message) if event.type == "error" else None
         if event.type == "error":
             announce(self.turn, event.message)
         elif event.type == "item.started" and item.command:
@@ -128,8 +128,10 @@ def _servers(turn: Turn) -> dict[str, Any]:
         transport = {"url": "http://localhost"} if isinstance(server, dict) and "url" in server else {"command": "true"}
         servers.setdefault(name, {"enabled": False, **transport})
     if server := turn.docs_server:
-        stdio = server.command and {"command": server.command[0], "args": server.command[1:]}
-        servers[f"crew_{tools.DOCS}"] = {**(stdio or {"url": server.url}), "default_tools_approval_mode": "approve"}
+        servers[f"crew_{tools.DOCS}"] = {
+            **(tools.stdio_server(server) or {"url": server.url}),
+            "default_tools_approval_mode": "approve",
+        }
     return servers
 
 
@@ -183,7 +185,7 @@ async def take(turn: Turn) -> Reply:
     tools.warn_of_patterns(turn, commands_kept=False)
     before = _thread_total(turn.site.env, turn.conversation)
     stream = _Stream(turn)
-    done = await launch(turn, _arguments(turn), on_line=events(_Event, stream.hear))
+    done = await launch(turn, _arguments(turn), on_line=events(_Event, stream.hear), retrying=lambda: stream.retrying)
     if stream.end and stream.end.type == "turn.completed":
         total, fault = stream.end.usage, None
     else:

@@ -54,6 +54,13 @@ def classify(message: str, status: int | None = None, resets_at: float | None = 
     if status is None and (found := re.search(r"(?:status:?|HTTP) (\d{3})\b", message)):
         status = int(found[1])
     by_status: FaultKind = _STATUSES.get(status or 0, "overload" if (status or 0) >= 500 else "crash")
-    kind: FaultKind = next((kind for kind, words in _PHRASES.items() if re.search(words, message, re.I)), by_status)
+    by_words: list[FaultKind] = [kind for kind, words in _PHRASES.items() if re.search(words, message, re.I)]
+    kind = by_words[0] if by_words else by_status
     lifts = kind in ("quota", "rate_limit", "overload")
     return Fault(kind, message, (resets_at or reset_time(message)) if lifts else None)
+
+
+def refusal(message: str) -> Fault | None:
+    """For an error that the CLI may yet recover from: its class, if it is one that the vendor gave."""
+    fault = classify(message)
+    return None if fault.kind == "crash" else fault

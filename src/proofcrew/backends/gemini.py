@@ -9,7 +9,16 @@ from msgspec import Struct
 from proofcrew.backends import gemini_home, tools
 from proofcrew.backends.contract import Env, State, Traits, Turn, mentions
 from proofcrew.backends.faults import classify
-from proofcrew.backends.launch import Words, announce_tool, events, last_line, launch, private_folder, unfinished
+from proofcrew.backends.launch import (
+    Words,
+    announce_tool,
+    events,
+    last_line,
+    launch,
+    private_folder,
+    unfinished,
+    without_command,
+)
 from proofcrew.model.agents import Fault, Reply, Usage
 from proofcrew.process.watch import Exit
 
@@ -94,23 +103,21 @@ def state(env: Env) -> State:
 
 
 def _verbatim(turn: Turn) -> str:
-    """A leading slash would run a command, and `@path` would attach that file and respace the whole prompt."""
+    """`@path` would attach that file and respace the whole prompt."""
 
     def guarded(mention: re.Match[str]) -> str:
         names = (mention[1], mention[1].rstrip(".:"))
         return "\\" * any(name and os.path.exists(turn.site.path / name) for name in names) + mention[0]
 
-    prompt = re.sub(r"(?<!\\)@([^\s,;!?()\[\]{}@]+)", guarded, turn.prompt)
-    return f"The request:\n{prompt}" if prompt.lstrip().startswith("/") else prompt
+    return without_command(re.sub(r"(?<!\\)@([^\s,;!?()\[\]{}@]+)", guarded, turn.prompt))
 
 
 async def take(turn: Turn) -> Reply:
     tools.warn_of_patterns(turn, commands_kept=True)
     stream = _Stream(turn)
-    with private_folder(turn) as home:
+    with private_folder() as home:
         gemini_home.make(turn, home)
         values = {
-            "policy": home / "policy.toml",
             "allowed-mcp-server-names": tools.DOCS if turn.docs_server else "none",
             "include-directories": turn.site.scratch,
             "model": turn.call.route.model,
@@ -118,6 +125,8 @@ async def take(turn: Turn) -> Reply:
         }
         arguments = ["--output-format=stream-json", "--skip-trust", "--extensions=none", "--approval-mode=default"]
         arguments += [f"--{name}={value}" for name, value in values.items() if value]
+        # Naming a policy displaces the user's own, so those are named too.
+        arguments += [f"--policy={path}" for path in (home / "policy.toml", home / ".gemini/policies") if path.exists()]
         # After an API error it leaves the whole conversation in TMPDIR, readable by all.
         env = {"GEMINI_CLI_HOME": str(home), "TMPDIR": str(home), "GEMINI_CLI_NO_RELAUNCH": "true"}
         env["GEMINI_CLI_TRUST_WORKSPACE"] = ""  # trust would run the project's hooks

@@ -12,7 +12,8 @@ from typing import Any
 from proofcrew.backends import documents, tools
 from proofcrew.backends.contract import Env, Turn, folder
 
-_LEFT_OUT = ("settings.json", "extensions", "skills", "commands", "agents", "hooks", "GEMINI.md")
+# In a trusted folder the project's settings would override ours, and its hooks would run.
+_LEFT_OUT = ("settings.json", "trustedFolders.json", "extensions", "skills", "commands", "agents", "hooks", "GEMINI.md")
 _KEPT = ("security", "privacy", "telemetry", "model", "modelConfigs", "general", "context", "billing", "policyPaths")
 _TOOLS = {
     "Read": ["read_file", "read_many_files"],
@@ -72,8 +73,7 @@ def _settings(turn: Turn) -> dict[str, Any]:
     if effort := turn.call.route.effort:
         settings.setdefault("modelConfigs", {}).setdefault("customOverrides", []).extend(_thinking(effort))
     if server := turn.docs_server:
-        stdio = server.command and {"command": server.command[0], "args": server.command[1:]}
-        settings["mcpServers"] = {tools.DOCS: stdio or {"httpUrl": server.url}}
+        settings["mcpServers"] = {tools.DOCS: tools.stdio_server(server) or {"httpUrl": server.url}}
     return settings
 
 

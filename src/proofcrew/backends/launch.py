@@ -21,6 +21,8 @@ T = TypeVar("T")
 Listener = Callable[[bytes], bool | None]
 ACTIVITY = 120  # characters
 MESSAGE = 300
+INLINE = 3 << 20  # bytes; a larger attachment is left to the agent's own tools, which can scale or page it
+RETRY_WAIT = 60.0  # seconds that a CLI may wait in silence to retry
 
 
 def events(kind: type[T], handle: Callable[[T], bool | None]) -> Listener:
@@ -68,10 +70,15 @@ class Words:
 
 
 @contextlib.contextmanager
-def private_folder(turn: Turn) -> Generator[Path]:
-    """A folder that lasts for one launch, for what may hold or lead to the user's login."""
-    with tempfile.TemporaryDirectory(prefix=".", dir=turn.site.scratch, ignore_cleanup_errors=True) as name:
+def private_folder() -> Generator[Path]:
+    """A folder for one launch, for what may hold the user's login. File tools are not given access to it."""
+    with tempfile.TemporaryDirectory(prefix="crew-", ignore_cleanup_errors=True) as name:
         yield Path(name)
+
+
+def without_command(prompt: str) -> str:
+    """For CLIs that would run a prompt with a leading slash as a command."""
+    return f"The request:\n{prompt}" if prompt.lstrip().startswith("/") else prompt
 
 
 def scratch_file(turn: Turn, name: str, text: str) -> str:
@@ -99,13 +106,18 @@ async def launch(
     stdin: str | None = None,
     on_line: Listener | None = None,
     on_stderr_line: Listener | None = None,
+    retrying: Callable[[], Fault | None] = lambda: None,
 ) -> watch.Exit:
-    """Runs the backend's command with the prompt, or `stdin`, as its whole input."""
+    """Runs the backend's command with the prompt, or `stdin`, as its whole input.
+
+    `retrying` gives the vendor's refusal, if that is the last that was heard. A CLI may wait hours for a limit to lift.
+    """
     return await watch.run(
         [*turn.command, *arguments],
         replace(turn.site, env={**turn.site.env, **(env or {})}),
         deadline=turn.deadline,
         idle=turn.idle,
+        patience=lambda: RETRY_WAIT if retrying() else None,
         stdin=(turn.prompt if stdin is None else stdin).encode(errors="replace"),
         on_line=on_line,
         on_stderr_line=on_stderr_line,

@@ -1,6 +1,7 @@
 """opencode, through `opencode run --format json` with an agent of our own."""
 
 import json
+import re
 import time
 import zlib
 from pathlib import Path
@@ -10,7 +11,7 @@ from msgspec import Struct
 
 from proofcrew.backends import documents, tools
 from proofcrew.backends.contract import Env, State, Traits, Turn, folder
-from proofcrew.backends.faults import classify
+from proofcrew.backends.faults import classify, refusal
 from proofcrew.backends.launch import Words, announce_tool, events, launch, unfinished
 from proofcrew.model.agents import Fault, Reply, Usage
 
@@ -32,6 +33,7 @@ _TOOLS = {
     "WebFetch": ["webfetch"],
     "WebSearch": ["websearch"],
 }
+_LOGGED = re.compile(r'\S+ level=ERROR .*?error="((?:AI_\w+|ProviderModelNotFoundError): (?:[^"\\]|\\.)*)"')
 _OFF = ("PROJECT_CONFIG", "CLAUDE_CODE", "EXTERNAL_SKILLS", "AUTOUPDATE")
 
 
@@ -103,9 +105,11 @@ class _Stream:
         self.usage = Usage()
         self.cut = 0
         self.fault: Fault | None = None
+        self.retrying: Fault | None = None
 
     def hear(self, event: _Event) -> bool:
         self.session = event.session or self.session
+        self.retrying = None
         if event.type == "step_start":
             self.words.clear()
             self.reason = ""
@@ -125,11 +129,10 @@ class _Stream:
 
     def hear_log(self, line: bytes) -> bool:
         """Only the log shows a limit, while opencode waits for it to lift, for hours if need be."""
-        text = line[:8192].decode(errors="replace")
-        if "level=ERROR" in text and (said := text.partition(" error")[2]):
-            fault = classify(said.rpartition("=")[2].strip('" '))
-            if fault.kind in ("quota", "rate_limit", "model"):
-                self.fault = self.fault or fault
+        if found := _LOGGED.match(line[:8192].decode(errors="replace")):
+            self.retrying = refusal(found[1])
+        if self.retrying and self.retrying.kind in ("quota", "model"):
+            self.fault = self.retrying
         return self.fault is not None
 
 
@@ -146,9 +149,21 @@ def state(env: Env) -> State:
     return State([folder(env, *place) / "opencode" for place in places], [_config_folder(env)])
 
 
+def _users_folders(env: Env) -> list[Path]:
+    return [_config_folder(env), folder(env, "", ".opencode"), folder(env, "OPENCODE_CONFIG_DIR", ".opencode")]
+
+
+def _settle_folders(env: Env) -> None:
+    """It exits if it cannot put this file in each of its config folders, which the sandbox keeps read-only."""
+    for place in _users_folders(env):
+        if place.is_dir() and not (place / ".gitignore").exists():
+            (place / ".gitignore").write_text("node_modules\npackage.json\npackage-lock.json\nbun.lock\n.gitignore\n")
+
+
 def _users_configs(env: Env) -> list[_Config]:
-    folders = [_config_folder(env), folder(env, "", ".opencode"), folder(env, "OPENCODE_CONFIG_DIR", ".opencode")]
-    paths = [place / name for place in folders for name in ("config.json", "opencode.json", "opencode.jsonc")]
+    paths = [
+        place / name for place in _users_folders(env) for name in ("config.json", "opencode.json", "opencode.jsonc")
+    ]
     paths += [Path(env["OPENCODE_CONFIG"])] if env.get("OPENCODE_CONFIG") else []
     return [documents.read(path, _Config) for path in paths]
 
@@ -194,6 +209,8 @@ async def take(turn: Turn) -> Reply:
     if session and place != here:
         return Reply(fault=Fault("crash", "a conversation can be continued only in the folder where it began"))
     tools.warn_of_patterns(turn, commands_kept=True)
+    if turn.site.sandbox:
+        _settle_folders(turn.site.env)
     route = turn.call.route
     values = {"dir": turn.site.path, "agent": AGENT, "model": route.model, "variant": route.effort, "session": session}
     arguments = ["run", "--format=json", "--pure", "--title=crew", "--print-logs", "--log-level=ERROR"]
@@ -201,8 +218,11 @@ async def take(turn: Turn) -> Reply:
     arguments += [f"--file={path}" for path in turn.files]
     env = {f"OPENCODE_DISABLE_{name}": "1" for name in _OFF} | {"OPENCODE_CONFIG_CONTENT": _config(turn)}
     stream = _Stream(turn)
-    done = await launch(turn, arguments, env=env, on_line=events(_Event, stream.hear), on_stderr_line=stream.hear_log)
-    fault = stream.fault
+    hear = events(_Event, stream.hear)
+    done = await launch(
+        turn, arguments, env=env, on_line=hear, on_stderr_line=stream.hear_log, retrying=lambda: stream.retrying
+    )
+    fault = stream.fault or (stream.retrying if done.ending == "idle" else None)
     if fault is None and (stream.reason != "stop" or (done.ending == "exit" and done.code != 0)):
         stopped = done.ending == "exit" and done.code == 0 and stream.reason
         fault = Fault("crash", f"it stopped early ({stream.reason})") if stopped else unfinished(turn, done)

@@ -13,8 +13,8 @@ from proofcrew.model.errors import CrewError, unknown
 from proofcrew.model.settings import BackendSettings, Category, Route, Settings
 
 ENTRY_POINTS = "proofcrew.backends"
-CLIS = ("claude", "codex", "gemini", "opencode")  # in order of preference
-KINDS = {kind: f"proofcrew.backends.{kind}" for kind in (*CLIS, "command")}
+CLIS = ("claude", "codex", "gemini", "opencode", "openclaw")  # in order of preference
+KINDS = {kind: f"proofcrew.backends.{kind}" for kind in (*CLIS, "acp", "command")}
 
 
 class Entry(Struct, frozen=True):

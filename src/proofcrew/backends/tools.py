@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 
 from proofcrew.backends.contract import Turn
+from proofcrew.model.settings import McpServer
 
 READING = ("Read", "Grep", "Glob")
 EDITING = ("Edit", "Write", "NotebookEdit")
@@ -36,6 +37,11 @@ def translated(turn: Turn, own: Mapping[str, Sequence[str]]) -> list[str]:
     """The granted tools in a CLI's own names. One with a pattern is left out, since the name alone grants more."""
     whole = [name for name, pattern in map(split, granted(turn)) if not pattern]
     return list(dict.fromkeys(tool for name in whole for tool in own.get(name, ())))
+
+
+def stdio_server(server: McpServer) -> dict[str, object]:
+    """The entry for an MCP server that is a program, in the form that most CLIs share; empty if it is not one."""
+    return {"command": server.command[0], "args": server.command[1:]} if server.command else {}
 
 
 def command_prefixes(rules: Sequence[str]) -> list[str]:

@@ -41,7 +41,11 @@ def _gemini(url: str) -> Setup:
 
 
 def _opencode(url: str) -> Setup:
-    model = {"cost": {"input": 1, "output": 10}, "modalities": {"input": ["text", "image", "pdf"], "output": ["text"]}}
+    model = {
+        "cost": {"input": 1, "output": 10},
+        "limit": {"context": 200_000, "output": 4096},
+        "modalities": {"input": ["text", "image", "pdf"], "output": ["text"]},
+    }
     options = {"baseURL": f"{url}/v1", "apiKey": KEY}
     provider = {"npm": "@ai-sdk/openai-compatible", "options": options, "models": {"m": model}}
     config = {"model": "scripted/m", "enabled_providers": ["scripted"], "provider": {"scripted": provider}}

@@ -43,7 +43,7 @@ def whole(answer: Say | ToolCall, _request: Request) -> Json:
     if isinstance(answer, Say):
         content = [{"type": "output_text", "text": answer.text}]
         item: Json = {"type": "message", "id": f"msg_{name}", "role": "assistant", "content": content}
-    elif answer.name == "apply_patch":
+    elif answer.name in ("apply_patch", "exec"):  # these take free text
         item = {"type": "custom_tool_call", "call_id": name, "name": answer.name, **answer.arguments}
     else:
         item = {
