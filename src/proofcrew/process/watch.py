@@ -3,7 +3,7 @@
 import asyncio
 import time
 from collections.abc import Callable, Sequence
-from typing import Literal
+from typing import Any, Literal
 
 from msgspec import Struct
 
@@ -34,9 +34,13 @@ class Watchdog:
         idle: float | None,
         warn: Callable[[str], None] | None,
         active_within: Callable[[float], bool] | None = None,
+        patience: Callable[[], float | None] = lambda: None,
     ) -> None:
-        """`active_within` says whether there was a sign of life other than output in the last so many seconds."""
-        self._active_within = active_within
+        """`active_within` says whether there was a sign of life other than output in the last so many seconds.
+
+        `patience` may give a shorter idle deadline for the present silence.
+        """
+        self._active_within, self._patience = active_within, patience
         self.started = self._heard = time.monotonic()
         self._deadline, self._idle = deadline, idle or float("inf")
         self._warn: Callable[[str], None] = warn or (lambda _text: None)
@@ -48,7 +52,7 @@ class Watchdog:
     def finish(self) -> None:
         self._finished = min(self._finished, time.monotonic())
 
-    async def until(self, done: "asyncio.Future[object] | asyncio.Future[int]") -> Ending:
+    async def until(self, done: "asyncio.Future[Any]") -> Ending:
         warned: set[str] = set()
         tick = min(0.5, self._deadline / 10, self._idle / 10)
         while not (await asyncio.wait([done], timeout=tick))[0]:
@@ -61,7 +65,7 @@ class Watchdog:
                 return "finished"
             clocks: list[tuple[Ending, float, float, str]] = [
                 ("deadline", now - self.started, self._deadline, "running"),
-                ("idle", now - self._heard, self._idle, "silent"),
+                ("idle", now - self._heard, min(self._idle, self._patience() or self._idle), "silent"),
             ]
             for ending, spent, limit, state in clocks:
                 if spent > limit:
@@ -72,7 +76,8 @@ class Watchdog:
         return "exit"
 
 
-async def _drain(stream: asyncio.StreamReader, dog: Watchdog, on_line: Callable[[bytes], None] | None) -> bytes:
+async def drain(stream: asyncio.StreamReader, dog: Watchdog, on_line: Callable[[bytes], object] | None) -> bytes:
+    """Reads to the end, passing on each line of up to MAX_LINE bytes, and returns the last TAIL bytes."""
     tail, partial, overlong = bytearray(), bytearray(), False
     while chunk := await stream.read(1 << 18):
         dog.hear()
@@ -106,9 +111,10 @@ async def run(
     on_stderr_line: Callable[[bytes], bool | None] | None = None,
     warn: Callable[[str], None] | None = None,
     active_within: Callable[[float], bool] | None = None,
+    patience: Callable[[], float | None] = lambda: None,
 ) -> Exit:
     """A line handler gets each line of up to MAX_LINE bytes, and returns True when it has heard the last word."""
-    dog = Watchdog(deadline, idle, warn, active_within)
+    dog = Watchdog(deadline, idle, warn, active_within, patience)
     redact = redactor(site.env)
 
     def listener(handler: Callable[[bytes], bool | None] | None) -> Callable[[bytes], None] | None:
@@ -118,7 +124,7 @@ async def run(
         child.stdin.write(stdin)
         child.stdin.close()
         streams = asyncio.gather(
-            _drain(child.stdout, dog, listener(on_line)), _drain(child.stderr, dog, listener(on_stderr_line))
+            drain(child.stdout, dog, listener(on_line)), drain(child.stderr, dog, listener(on_stderr_line))
         )
         ending = await dog.until(child.exited)
         if ending == "exit":
