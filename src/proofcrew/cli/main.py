@@ -34,6 +34,31 @@ COMMANDS: dict[str, dict[str, tuple[str, str]]] = {
         "recipes": ("recipes", "List the recipes and their stages."),
         "chain": ("chain", "Save a list of roles as a recipe."),
     },
+    "Ship and repeat": {
+        "pr": ("pr", "Push a verified run and open its pull request."),
+        "merge": ("merge", "Combine several runs through the gate."),
+        "loop": ("loop", "Repeat a job on a timer, within a daily cap."),
+        "release": ("release", "Bump the version, check, build, tag and publish."),
+        "tracking": ("tracking", "Give out the next tracking code."),
+    },
+    "Memory": {
+        "notes": ("notes", "Keep what the crew should know about this project."),
+        "recall": ("recall", "Search notes, decisions, plans and hand-offs."),
+        "stats": ("stats", "Show where time and money go."),
+        "idea": ("idea", "Follow ideas from spark to project."),
+    },
+    "Set up and look after": {
+        "init": ("init", "Install crew's commands and hooks in Claude Code."),
+        "refresh": ("init", "Update them after agents or settings change."),
+        "uninstall": ("init", "Take them out again, to the byte."),
+        "switch": ("omc", "Choose how to work beside oh-my-claudecode."),
+        "omc": ("omc", "Disable or enable oh-my-claudecode."),
+        "doctor": ("doctor", "Find what is wrong with this set-up."),
+        "hook": ("hook", "The command that Claude Code's hooks call."),
+        "worktree": ("housekeeping", "List or remove pooled worktrees."),
+        "gc": ("housekeeping", "Report and free the disk that crew uses."),
+        "feedback": ("feedback", "Send a report to crew's maintainers."),
+    },
 }
 _MODULES = {name: module for section in COMMANDS.values() for name, (module, _) in section.items()}
 

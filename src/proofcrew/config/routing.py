@@ -68,7 +68,9 @@ class Router:
         if role.model and routes and self._offers[routes[0].backend].kind == "claude":
             own = self._routes([Route(routes[0].backend, role.model, pin.effort)], category)
             return Casting([*own, *routes[1:]] if own else routes)
-        ladders = [ladder for other in _STRONGER[category] if (ladder := self._ladder(other, pin)) not in ([], routes)]
+        listed = self._settings.categories  # from a list of the user's, only up to another
+        above = [other for other in _STRONGER[category] if other in listed or category not in listed]
+        ladders = [ladder for other in above if (ladder := self._ladder(other, pin)) not in ([], routes)]
         other_model = (ladder for ladder in ladders if str(ladder[0]) != str(routes[0]))
         return Casting(routes, next(other_model, ladders[-1] if ladders else []))
 

@@ -9,6 +9,7 @@ import msgspec
 from msgspec.structs import replace
 
 from proofcrew.config.files import parse_toml, read_text, user_folder, validate
+from proofcrew.model.errors import CrewError
 from proofcrew.model.settings import Settings, is_key
 
 PROJECT_FILE = ".crew/config.toml"
@@ -16,6 +17,7 @@ Layer = dict[str, Any]
 
 # A declaration in one layer is not withdrawn by another's.
 _ADDITIVE = ("allow", "exclude", "writable", "pass_env", "known_failures", "may_change_tests", "may_touch")
+_USER_ONLY = ("guard", "notify")
 
 
 def parse_layer(text: str, source: object) -> Layer:
@@ -59,6 +61,8 @@ def _merged(lower: Layer, upper: Mapping[str, Any]) -> Layer:
 def load_settings(project: Layer, flags: Mapping[str, Any] | None = None) -> Settings:
     """Tables merge key by key, except that checks given as flags replace the rest."""
     given = {key: value for key, value in (flags or {}).items() if value not in (None, (), [], {})}
+    if misplaced := [table for table in _USER_ONLY if table in project]:
+        raise CrewError(f"{PROJECT_FILE} may not hold [{misplaced[0]}]; move it to {user_folder() / 'config.toml'}")
     settings = _merged(_merged(read_layer(user_folder() / "config.toml"), project), _variables())
     if "checks" in given:
         settings["checks"] = {}
@@ -70,12 +74,12 @@ def project_settings(root: Path, flags: Mapping[str, Any] | None = None) -> Sett
 
 
 def without_keys(settings: Settings) -> Settings:
-    """Fit to be stored: a key in a backend's `env` is left out."""
+    """Fit to be stored: a key in a backend's `env` is left out, and so are the addresses to notify."""
     backends = {
         name: replace(own, env={variable: "" if is_key(variable) else value for variable, value in own.env.items()})
         for name, own in settings.backends.items()
     }
-    return replace(settings, backends=backends)
+    return replace(settings, backends=backends, notify=Settings().notify)
 
 
 def with_live_keys(stored: Settings, root: Path) -> Settings:

@@ -4,6 +4,9 @@ from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
 
+from proofcrew.model.host_settings import ClaudeSettings, GuardSettings
+from proofcrew.model.ship_settings import LoopSettings, NotifySettings, PrSettings, ReleaseSettings
+
 Category = Literal["quick", "standard", "deep", "ultrabrain", "visual-engineering"]
 Text = Annotated[str, Meta(pattern=r"\S")]
 Seconds = Annotated[float, Meta(gt=0, le=7 * 86400)]
@@ -84,6 +87,13 @@ class Settings(Struct, frozen=True):
     roles: Annotated[dict[str, RolePin], Meta(description="Pins a role; it then has no fallback.")] = {}
     backends: dict[str, BackendSettings] = {}
     prices: Annotated[dict[str, Price], Meta(description="By model, for CLIs that report no cost.")] = {}
+    claude: ClaudeSettings = ClaudeSettings()
+    guard: GuardSettings = GuardSettings()
+    pr: PrSettings = PrSettings()
+    loop: LoopSettings = LoopSettings()
+    release: ReleaseSettings = ReleaseSettings()
+    notify: NotifySettings = NotifySettings()
+    feedback_url: Annotated[str, Meta(description="The repository that `crew feedback` opens issues in.")] = ""
 
 
 def is_key(variable: str) -> bool:
