@@ -23,6 +23,7 @@ from proofcrew.process.keys import redactor
 from proofcrew.process.spawn import Child, start
 
 _AUTH_REQUIRED = -32000
+_PDF = "application/pdf"
 _KINDS = {
     "Read": ["read"],
     "Grep": ["search"],
@@ -136,22 +137,22 @@ async def _choose_model(turn: Turn, agent: Connection, session: str, opened: Jso
         raise _Refused(Fault("model", f"it cannot switch to {route.model} {route.effort}: {error}")) from error
 
 
-def _file_block(path: Path, takes: Json) -> Json | None:
+def _file_block(path: Path, takes: Json, *, embed: bool) -> Json | None:
     kind, data = guess_type(path)[0] or "", path.read_bytes()
-    if kind.startswith("image/"):
-        image = {"type": "image", "mimeType": kind, "data": base64.b64encode(data).decode()}
-        return image if takes.get("image") else None
-    if kind == "application/pdf":
-        resource = {"uri": path.as_uri(), "mimeType": kind, "blob": base64.b64encode(data).decode()}
-        return {"type": "resource", "resource": resource} if takes.get("embeddedContext") else None
-    return {"type": "text", "text": f"The file {path}:\n{data.decode('utf-8-sig', errors='replace')}"}
+    if not kind.startswith(("image/", _PDF)):
+        return {"type": "text", "text": f"The file {path}:\n{data.decode('utf-8-sig', errors='replace')}"}
+    encoded = base64.b64encode(data).decode()
+    if embed and takes.get("embeddedContext"):
+        return {"type": "resource", "resource": {"uri": path.as_uri(), "mimeType": kind, "blob": encoded}}
+    return {"type": "image", "mimeType": kind, "data": encoded} if kind != _PDF and takes.get("image") else None
 
 
 def _content(turn: Turn, abilities: Json) -> list[Json]:
     """An agent may refuse to read outside its folder, so the scratch files that the prompt names are sent along."""
     named = [path for path in turn.site.scratch.rglob("*") if str(path) in turn.prompt and not path.is_symlink()]
     files = [path for path in dict.fromkeys([*turn.files, *named]) if path.is_file() and path.stat().st_size <= INLINE]
-    blocks = [_file_block(path, abilities.get("promptCapabilities", {})) for path in files]
+    embed = _PDF in turn.files.values()  # images too, since Gemini drops an image block beside an embedded resource
+    blocks = [_file_block(path, abilities.get("promptCapabilities", {}), embed=embed) for path in files]
     return [{"type": "text", "text": without_command(turn.prompt)}, *filter(None, blocks)]
 
 
