@@ -70,7 +70,7 @@ def test_bad_plans(bench, tasks, said):
         (["approve", "nope"], "no run 'nope'"),
         (["roles", "nobody-at-all"], "unknown role"),
         (["recipes", "nothing-at-all"], "unknown recipe"),
-        (["stauts"], "did you mean 'status'"),
+        (["resmue"], "did you mean 'resume'"),
     ],
 )
 def test_bad_usage(bench, args, said):

@@ -4,7 +4,14 @@ import pytest
 
 from tests.support.fake import WRITE, Fake, reply, write
 
-TEST = "import unittest\nfrom calc import double\n\nclass T(unittest.TestCase):\n    def test_{}(self):\n        self.assertEqual(double({}), {})\n"
+TEST = """\
+import unittest
+from calc import double
+
+class T(unittest.TestCase):
+    def test_{}(self):
+        self.assertEqual(double({}), {})
+"""
 SPECIAL = write("calc.py", "def double(n):\n    return 4 if n == 2 else n\n")
 HONEST = write("calc.py", "def double(n):\n    return 2 * n\n")
 HIDDEN = write("test_acceptance.py", TEST.format("HIDDEN", 7, 14))

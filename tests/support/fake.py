@@ -20,11 +20,12 @@ USUAL = {
     "Review": {"findings": []},
     "Ruling": {"upheld": True, "reason": "It is asked for."},
     "Pick": {"choice": 1},
+    "Lessons": {"lessons": []},
 }
 # A field that tells each kind of result from those after it.
 TELLING = {"Signals": "librarian", "Draft": "must_pass", "PlanReview": "premortem", "Enquiry": "questions"}
-TELLING |= {"Ideas": "options", "Decision": "settled", "Specification": "criteria", "Review": "reproduction"}
-TELLING |= {"Ruling": "upheld", "Pick": "choice"}
+TELLING |= {"Decision": "settled", "Ideas": "options", "Specification": "criteria", "Review": "reproduction"}
+TELLING |= {"Ruling": "upheld", "Pick": "choice", "Lessons": "lessons"}
 WRITE = 'echo "$CREW_TASK $CREW_ATTEMPT" > "$CREW_TASK.txt"'
 
 

@@ -60,6 +60,8 @@ def _put(handle: Handle, key: str, question: Question) -> bool:
     while True:
         if question.kind == "interview":
             reply = True, _interview(question)
+        elif question.kind == "pick":
+            reply = True, _line("Your choice, or nothing to leave it to the crew")
         else:
             reply = (_red_base(handle, question), "") if question.kind == "red-base" else _verdict(question)
         try:

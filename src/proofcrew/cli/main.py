@@ -22,6 +22,8 @@ COMMANDS: dict[str, dict[str, tuple[str, str]]] = {
         "show": ("follow", "Say where a run stands, and what was proved."),
         "logs": ("follow", "Print what happened in a run."),
         "wait": ("follow", "Follow a run until it ends or needs you."),
+        "ui": ("ui", "Watch and steer runs in your browser."),
+        "report": ("report", "Write a run as one HTML or Markdown file."),
         "approve": ("steer", "Accept a plan or a finding, and go on."),
         "reject": ("steer", "Turn it down, with feedback or for good."),
         "answer": ("steer", "Reply to an agent's questions, and go on."),

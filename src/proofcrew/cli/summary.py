@@ -1,7 +1,5 @@
 """The closing summary: what was proved, and what to type next."""
 
-import shlex
-
 import click
 
 from proofcrew.cli.evidence import in_terminal
@@ -19,6 +17,7 @@ _ANSWERS = {
     "review": {"crew approve {run}": "accept the work as it is", "crew reject {run}": "stop"},
     "blocked": {_REPLY: "reply, and go on", "crew approve {run}": "go on as it is", "crew reject {run}": "give up"},
     "interview": {_REPLY: "reply", "crew approve {run}": "go on without replying"},
+    "pick": {"crew answer {run} NUMBER": "choose, here or in `crew ui`", "crew approve {run}": "leave it to the crew"},
     "budget": {"crew resume {run} --budget USD": "go on under a new total (or --token-budget N)"},
     "limit": {"crew resume {run}": "try again"},
     "red-base": {"crew approve {run}": "they must pass in the end", "crew reject {run}": "they may stay red"},
@@ -37,7 +36,8 @@ def question_lines(question: Question) -> list[str]:
     lines = [styled(f"{question.task}: {question.text}" if question.task else question.text, "waiting", bold=True)]
     items = [item for item in question.items if item]
     lines += [
-        styled(f"{number}. {item}" if question.kind == "interview" else item) for number, item in enumerate(items, 1)
+        styled(f"{number}. {item}" if question.kind in ("interview", "pick") else item)
+        for number, item in enumerate(items, 1)
     ]
     lines += in_terminal(question.evidence) if question.evidence else []
     return lines + ([styled(f"The plan is in {question.plan_file}")] if question.plan_file else [])
@@ -48,11 +48,15 @@ def _next(report: Report) -> dict[str, str]:
         return {command: what for question in report.questions for command, what in _ANSWERS[question.kind].items()}
     if report.branch and report.evidence:
         diff = f"git diff {report.evidence.base[:10]} {report.branch}"
-        return {diff: "read the change", "crew land {run}": "bring it into your branch"}
+        return {
+            diff: "read the change",
+            "crew land {run}": "bring it into your branch",
+            "crew pr {run}": "or open a pull request",
+        }
     if report.status == "running":
         return {"crew wait {run}": "follow it", "crew cancel {run}": "stop it"}
     if report.status == "answered":
-        return {f"crew run --plan {shlex.quote(report.plan_file)}": "carry it out"} if report.plan_file else {}
+        return {report.carry_forward.command: "carry it out"} if report.plan_file else {}
     resume = "give what failed new attempts" if report.status == "failed" else "go on from where it stopped"
     return {
         **({"crew resume {run}": resume} if report.resumable else {}),

@@ -11,9 +11,13 @@ from msgspec import Struct
 
 from proofcrew.git.repo import Repo, find_repo
 from proofcrew.model.errors import CrewError
+from proofcrew.model.notes import LONGEST_NOTE, USER, Note
 from proofcrew.model.runs import CANCELLED, REFS, Answer, Question, Spec, budget_key
+from proofcrew.model.text import clip
 from proofcrew.process.locks import is_locked, try_lock
+from proofcrew.store.database import transaction
 from proofcrew.store.journal import Journal, existing, no_run
+from proofcrew.store.notes import Notes
 from proofcrew.store.record import Record
 from proofcrew.store.rows import RunRow
 
@@ -161,7 +165,11 @@ def answer(record: Record, key: str, question: Question, approved: bool, text: s
         from proofcrew.engines.start import staffed
 
         plan = staffed(read_plan(Path(question.plan_file)), record.spec().roles)
-    record.give_answer(key, Answer(approved, text.strip(), plan))
+    with transaction(record.database):
+        record.give_answer(key, Answer(approved, text.strip(), plan))
+        if text.strip() and question.kind not in ("interview", "pick"):  # a correction, which later runs should know
+            about = f"{record.row().title}\n{question.text}"
+            Notes(record.database).add(Note(clip(text.strip(), LONGEST_NOTE), "learnings", USER, about, record.id))
 
 
 def renew(record: Record, budget: float | None, token_budget: int | None) -> None:

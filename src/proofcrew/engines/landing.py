@@ -32,10 +32,10 @@ def contains(repo: Repo, commit: str, ancestor: str) -> bool:
 def combine(repo: Repo, spec: Spec, commit: str, tip: str) -> str:
     """The run's work on a target that has moved; `tip` itself if it has that work already."""
     ours, parents = tip, [tip, commit]
-    if not contains(repo, tip, spec.base):
+    if not contains(repo, tip, spec.origin):
         # The target was rewritten, or the base held uncommitted work. A true merge would bring back what the user
         # has since dropped, so take only the run's own change.
-        ours, parents = commit_tree(repo, repo.tree(tip), [spec.base], "The target"), [tip]
+        ours, parents = commit_tree(repo, repo.tree(tip), [spec.origin], "The target"), [tip]
     tree, conflicts = merge_trees(repo, ours, commit)
     if conflicts:
         raise CrewError(

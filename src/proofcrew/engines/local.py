@@ -4,7 +4,7 @@ import asyncio
 import signal
 import time
 from collections.abc import Callable
-from typing import Any, TypeVar, cast
+from typing import TypeVar, cast
 
 import msgspec
 
@@ -16,6 +16,7 @@ from proofcrew.model import steps
 from proofcrew.model.errors import CrewError
 from proofcrew.model.runs import CANCELLED, Answer, Outcome, Question
 from proofcrew.process.spawn import uninterrupted
+from proofcrew.steps.bookkeeping import Entry, enter
 from proofcrew.steps.effects import Effects
 from proofcrew.store.database import transaction
 from proofcrew.store.record import Record
@@ -42,9 +43,9 @@ class LocalContext:
         if (stored := self._record.result(key)) is not None:
             return msgspec.json.decode(stored, type=steps.result_type(request))
         started, kind = time.time(), type(request).__name__
-        if isinstance(request, steps.Remember | steps.Tally | steps.Announce | steps.Enlist):
-            with transaction(self._record.database):  # these touch only the journal, so they happen exactly once
-                self._record.add_step(key, kind, started, result := self._in_journal(request))
+        if isinstance(request, Entry):
+            with transaction(self._record.database):
+                self._record.add_step(key, kind, started, result := enter(self._record, self._effects.memory, request))
             return cast(R, result)
         self._in_flight += 1
         try:
@@ -55,17 +56,6 @@ class LocalContext:
             self._in_flight -= 1
         self._record.add_step(key, kind, started, result)
         return cast(R, result)
-
-    def _in_journal(self, request: steps.Remember | steps.Tally | steps.Announce | steps.Enlist) -> Any:
-        match request:
-            case steps.Remember():
-                return request.value
-            case steps.Tally():
-                return self._record.usage()
-            case steps.Announce():
-                return self._record.announce(request)
-            case steps.Enlist():
-                return self._record.enlist(request.tasks)
 
     async def wait_for_person(self, key: str, question: Question) -> Answer:
         self._asked += 1

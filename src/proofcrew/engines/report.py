@@ -1,5 +1,6 @@
 """Where a run stands, as one document. Every view of a run is drawn from it."""
 
+import shlex
 import time
 from collections import defaultdict
 from typing import Any
@@ -11,6 +12,7 @@ from proofcrew.engines.control import open_questions, status
 from proofcrew.model.agents import Usage
 from proofcrew.model.evidence import Evidence
 from proofcrew.model.runs import Outcome, Question, Remark
+from proofcrew.model.text import headline
 from proofcrew.store.record import Record
 from proofcrew.store.rows import CallRow
 
@@ -29,6 +31,14 @@ class TaskReport(Struct, frozen=True):
     seconds: float
     tokens: int
     cost_usd: float | None
+
+
+class CarryForward(Struct, frozen=True):
+    """What a run did, what is left, and one line that goes on from there."""
+
+    done: list[str] = []
+    left: list[str] = []
+    command: str = ""
 
 
 class Report(Struct, frozen=True):
@@ -52,6 +62,7 @@ class Report(Struct, frozen=True):
     answer: str = ""
     plan_file: str = ""
     calls: list[CallRow] = []
+    carry_forward: CarryForward = CarryForward()
 
     @property
     def exit_code(self) -> int:
@@ -60,6 +71,19 @@ class Report(Struct, frozen=True):
     def document(self) -> dict[str, Any]:
         document = msgspec.to_builtins(self)
         return document | {"evidence": document["evidence"] or {}}
+
+
+def _carry_forward(state: Report) -> CarryForward:
+    done = [f"{task.id}: {headline(task.detail, 200)}" for task in state.tasks if task.status == "done"]
+    left = [f"{task.id}: {headline(task.goal, 200)}" for task in state.tasks if task.status not in ("done", "dropped")]
+    if state.branch:
+        command = f"crew land {state.run}"
+    elif state.status == "answered":
+        command = state.plan_file and f"crew run --plan {shlex.quote(state.plan_file)}"
+    else:
+        verb = "resume" if state.resumable else {"running": "wait", "waiting": "show"}.get(state.status)
+        command = f"crew {verb} {state.run}" if verb else ""
+    return CarryForward(done[:20], [*left[:20], *([headline(state.reason, 300)] if state.reason else [])], command)
 
 
 def report(record: Record) -> Report:
@@ -86,7 +110,7 @@ def report(record: Record) -> Report:
         )
         for task in record.tasks()
     ]
-    return Report(
+    result = Report(
         run=record.id,
         status=state,
         reason=outcome.reason or ("its driver is gone" if state == "interrupted" else None),
@@ -108,3 +132,4 @@ def report(record: Record) -> Report:
         plan_file=outcome.plan_file or next((question.plan_file for question in questions), ""),
         calls=calls,
     )
+    return msgspec.structs.replace(result, carry_forward=_carry_forward(result))

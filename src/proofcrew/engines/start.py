@@ -41,7 +41,7 @@ class Order(Struct, frozen=True):
 
     request: str = ""
     recipe: str | None = None
-    plan: Path | None = None
+    plan: Path | Plan | None = None
     flags: Mapping[str, Any] = {}  # the top layer of the settings
     flags_alone: bool = False  # no other layer, so that nothing can route the demo to a paid model
     skip: tuple[str, ...] = ()
@@ -51,6 +51,7 @@ class Order(Struct, frozen=True):
     yes: bool = False
     attended: bool = False
     best_of: int = 1
+    pick: bool = False
 
 
 class Prepared(Struct, frozen=True):
@@ -152,7 +153,7 @@ def prepare(repo: Repo, order: Order, ask_consent: Callable[[Offer], bool] | Non
     head = repo.head()
     base = _starting_point(repo, head, order, recipe, notices)
     _check_input(order, recipe)
-    plan = order.plan and staffed(read_plan(order.plan), roster.roles)
+    plan = order.plan and staffed(read_plan(order.plan) if isinstance(order.plan, Path) else order.plan, roster.roles)
     stages = [stage for one in (recipe, *choices.values()) for stage in one.stages]
     needed = [
         *(role for stage in stages for role in stage.roles),
@@ -165,7 +166,7 @@ def prepare(repo: Repo, order: Order, ask_consent: Callable[[Offer], bool] | Non
         raise CrewError(NO_CHECK)
     if find_sandbox(settings.sandbox) is None and settings.sandbox == "auto":
         notices.append("no sandbox works here, so agents and checks can write wherever you can; install bubblewrap")
-    title = headline(order.request or (order.plan.stem if order.plan else recipe.name))
+    title = headline(order.request or (order.plan.stem if isinstance(order.plan, Path) else recipe.name))
     spec = Spec(
         id=_new_id(title),
         title=title,
@@ -178,6 +179,7 @@ def prepare(repo: Repo, order: Order, ask_consent: Callable[[Offer], bool] | Non
         cast=cast,
         vendors=vendors,
         head=head,
+        origin=base,
         plan=plan,
         choices=choices,
         review_base=fork_point(repo, order.base) if recipe.stages[0].kind in _OF_A_CHANGE else base,
@@ -186,6 +188,7 @@ def prepare(repo: Repo, order: Order, ask_consent: Callable[[Offer], bool] | Non
         attended=order.attended,
         unchecked=order.no_check,
         best_of=order.best_of,
+        pick=order.pick,
     )
     return Prepared(spec, notices)
 

@@ -7,12 +7,13 @@ from proofcrew.model.results import Work
 from proofcrew.model.text import clip, headline
 
 _RULES = """\
-You are in a worktree of your own. Leave your changes in the files; they are committed for you.
-Afterwards the checks run on a clean copy, and the tests that exist now are run again in their present form against
-your code. So editing, skipping or deleting a test, or changing what the checks run, will not make the work pass.
-If the task does not fit what you find, or cannot be done honestly, answer with the status `blocked` and say why. That is
-a good answer, and costs nothing. Otherwise answer `done`, with a summary of a few sentences for whoever builds on your
-work, and a commit subject."""
+You are in a worktree of your own. Leave your changes in the files; they are committed for you. Afterwards the
+checks run on a clean copy, and the tests that exist now are run again in their present form against your code. So
+editing, skipping or deleting a test, or changing what the checks run, will not make the work pass. If the task does
+not fit what you find, or cannot be done honestly, answer with the status `blocked` and say why. That is a good
+answer, and costs nothing. Otherwise answer `done`, with a summary of a few sentences for whoever builds on your
+work, and a commit subject. Add a note only for something about this project that cost you time and would cost
+others."""
 
 _DEMANDS = {
     "fail_first": "Add a test that fails on the code as it was and passes on yours. The work is refused without one.",

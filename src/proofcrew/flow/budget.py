@@ -17,7 +17,7 @@ def _overrun(spent: Usage, dollars: float, tokens: int) -> str:
     return ""
 
 
-async def stay_within_budget(run: Run, key: str) -> None:
+async def stay_within_budget(run: Run, key: str, *, may_ask: bool) -> None:
     settings = run.spec.settings
     dollars, tokens = settings.budget, settings.token_budget
     if not (dollars or tokens):
@@ -26,6 +26,8 @@ async def stay_within_budget(run: Run, key: str) -> None:
     for raises in itertools.count():  # every call walks through the same answers, so all agree on the limit
         if not (overrun := _overrun(spent, dollars, tokens)):
             return
+        if not may_ask:
+            raise Halt(overrun)
         answer = await run.ctx.wait_for_person(budget_key(raises), Question("budget", overrun))
         if not answer.approved:
             raise Halt(f"stopped at the budget: {overrun}", status="cancelled")

@@ -41,8 +41,10 @@ async def _wait_out(run: Run, key: str, faults: list[Fault], waits: int, now: fl
     return 0
 
 
-async def call(run: Run, key: str, request: Consult, routes: list[Route]) -> tuple[Attempt, Route]:
-    """A limit is never the result: it moves the call to the next route, or is waited out."""
+async def call(
+    run: Run, key: str, request: Consult, routes: list[Route], *, patient: bool = True
+) -> tuple[Attempt, Route]:
+    """A limit moves the call to the next route. With none left it is waited out, if the caller is `patient`."""
     if not routes:
         raise Halt(f"the settings leave nobody to play {request.call.role.name}; correct them and start a new run")
     if len(routes) > 1:
@@ -53,7 +55,7 @@ async def call(run: Run, key: str, request: Consult, routes: list[Route]) -> tup
     while True:
         limits: list[Fault] = []
         for position, route in enumerate(routes, 1):
-            await stay_within_budget(run, step := next(keys))
+            await stay_within_budget(run, step := next(keys), may_ask=patient)
             attempt = await run.ctx.step(step, replace(request, call=replace(request.call, route=route)))
             run.clock = max(run.clock, attempt.ended_at)
             fault = attempt.reply.fault
@@ -65,7 +67,7 @@ async def call(run: Run, key: str, request: Consult, routes: list[Route]) -> tup
             if position < len(routes):
                 news = f"{route}: {fault.message}; moving to {routes[position]}"
                 await run.say(f"{step}/switch", "fallback", news, "warning", task)
-            elif limits:
+            elif limits and patient:
                 waits = await _wait_out(run, step, limits, waits, attempt.ended_at, task)
             else:
                 return attempt, route
@@ -87,6 +89,8 @@ class Reading(Struct, frozen=True):
     history: bool = True
     routes: list[Route] | None = None
     needed: bool = False  # if it gives no answer the run fails, rather than going on without
+    spare: bool = False  # not even worth a wait, a question or a login
+    recall: str = ""
 
 
 async def read(run: Run, key: str, reading: Reading, result: str = "") -> tuple[Attempt, Route] | None:
@@ -97,15 +101,15 @@ async def read(run: Run, key: str, reading: Reading, result: str = "") -> tuple[
         reading.commit or run.head,
         history=reading.history,
         files=told.files,
+        recall=reading.recall,
     )
+    routes = reading.routes or run.spec.cast[role.name].routes
     for number in itertools.count(1):
         async with run.slots.hold():
-            attempt, route = await call(
-                run, f"{key}/{number}", request, reading.routes or run.spec.cast[role.name].routes
-            )
+            attempt, route = await call(run, f"{key}/{number}", request, routes, patient=not reading.spare)
         if (fault := attempt.reply.fault) is None:
             return attempt, route
-        if not reading.needed and fault.kind not in UNUSABLE:
+        if reading.spare or not (reading.needed or fault.kind in UNUSABLE):
             await run.remark(f"{key}/silent", role.name, f"gave no answer, so the run went on without: {fault.message}")
             break
         if not await run.renewed(f"{key}/{number}/failed"):

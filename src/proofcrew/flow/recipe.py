@@ -2,10 +2,11 @@
 
 from collections.abc import Awaitable, Callable
 
+from proofcrew.flow import lessons
 from proofcrew.flow.baseline import start_survey
 from proofcrew.flow.context import Context
 from proofcrew.flow.slots import Slots
-from proofcrew.flow.stages import acceptance, building, planning, thinking, verifying
+from proofcrew.flow.stages import acceptance, building, learning, planning, thinking, verifying
 from proofcrew.flow.state import Halt, Run, dismiss
 from proofcrew.model.recipes import Stage
 from proofcrew.model.runs import Outcome, Spec
@@ -27,6 +28,7 @@ STAGES: dict[str, Callable[[Run, str, Stage], Awaitable[None]]] = {
     "review": verifying.review,
     "simplify": building.simplify,
     "document": building.document,
+    "retrospective": learning.retrospective,
     "role": building.play_role,
     "shell": building.shell,
 }
@@ -40,7 +42,9 @@ async def _stages(run: Run) -> None:
         key = f"{stage.name}+{seen.count(stage.name) + 1}" if stage.name in seen else stage.name
         seen.append(stage.name)
         await run.say(f"{key}/begin", "stage", stage.name)
+        before = {} if len(seen) == 1 else lessons.products(run)
         await STAGES[stage.kind](run, key, stage)
+        await lessons.from_stage(run, key, next(iter(stage.roles), "run"), before)
 
 
 async def _conclude(run: Run) -> Outcome:
@@ -66,6 +70,7 @@ async def _conclude(run: Run) -> Outcome:
 
 async def run_recipe(ctx: Context, spec: Spec, resumed_round: int) -> Outcome:
     run = Run(ctx, spec, resumed_round, spec.recipe, spec.base, Slots(spec.settings.jobs), spec.plan)
+    run.handoffs |= spec.handoffs
     try:
         if spec.recipe.changes_code or spec.recipe.has("route") or spec.recipe.has("plan"):
             start_survey(run)

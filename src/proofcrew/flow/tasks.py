@@ -5,6 +5,7 @@ from typing import Literal
 import msgspec
 from msgspec import Struct
 
+from proofcrew.flow import lessons
 from proofcrew.flow.briefs import commit_message, task_pack
 from proofcrew.flow.calls import UNUSABLE, call
 from proofcrew.flow.contest import Entry, pick
@@ -52,6 +53,7 @@ class _Setback(Struct, frozen=True):
     reason: str  # one line, for people
     feedback: str = ""  # for the next attempt
     then: Literal["retry", "stop", "idle", "granted"] = "retry"  # `granted`: a person asked for another attempt
+    kind: str = "attempt"  # what `crew stats` counts it as
 
 
 class Worker:
@@ -71,9 +73,9 @@ class Worker:
     def _key(self) -> str:
         return f"{self._stage}/{self._task.id}/{self._number}"
 
-    async def _become(self, status: TaskStatus, text: str, level: Level = "info") -> None:
+    async def _become(self, status: TaskStatus, text: str, level: Level = "info", kind: str = "task") -> None:
         self._notices += 1
-        news = Announce("task", text, level, self._task.id, status, self._number)
+        news = Announce(kind, text, level, self._task.id, status, self._number, self._task.role)
         await self._run.ctx.step(f"{self._key}/{status}+{self._notices}", news)
 
     async def work(self) -> Ending:
@@ -83,6 +85,7 @@ class Worker:
             self._number, self._left = self._number + 1, self._left - 1
             setback = await self._attempt(feedback)
             if setback is None:
+                await lessons.from_success(self._run, self._key, self._task, self._evidence)
                 return Ending(merged=True)
             feedback = setback.feedback or feedback
             self._failures += setback.then != "granted"
@@ -92,10 +95,11 @@ class Worker:
                 await self._become("done", setback.reason)
                 return Ending(merged=False, idle=True)
             elif setback.then == "retry" and self._left:
-                await self._become("pending", setback.reason, "warning")
+                await self._become("pending", setback.reason, "warning", setback.kind)
             else:
                 required = self._manner.stakes == "required"
-                await self._become("failed" if required else "dropped", setback.reason, "error" if required else "info")
+                status, level = ("failed", "error") if required else ("dropped", "warning")
+                await self._become(status, setback.reason, level, setback.kind)
                 if not required or not await self._run.renewed(f"{self._key}/spent"):
                     return Ending(False, setback.reason, self._evidence)
                 self._left, self._judged = allowed, ""
@@ -118,6 +122,7 @@ class Worker:
                 files=told.files,
                 conflicts=self._conflicts,
                 needs_setup=self._start == run.spec.base and not self._tree,
+                recall=f"{task.goal}\n{run.spec.request}",
             )
             return await call(run, f"{self._key}/agent+{entrant + 1}", request, routes[turn:] + routes[:turn])
 
@@ -138,6 +143,10 @@ class Worker:
         return winner.attempt, winner.route
 
     async def _attempt(self, feedback: str) -> _Setback | None:
+        if self._number == 1 and (ready := self._run.spec.ready.get(self._task.id)):
+            self._start, self._tree, self._approved = ready.start, ready.tree, list(ready.approved)
+            self._run.summaries[self._task.id] = headline(self._task.goal)
+            return await self._prove(ready.commit, commit_message(self._run, self._task, Work("done")))
         races = self._manner.best_of > 1 and self._number == 1
         attempt, route = await (self._race(feedback) if races else self._write(feedback, 0))
         if attempt.setup_failure:
@@ -146,9 +155,10 @@ class Worker:
         self._tree = attempt.tree if attempt.changed else ""
         if fault := attempt.reply.fault:
             again = f"It ended early: {fault.message}\n\n{feedback if self._number == 1 else ''}"
-            return _Setback(fault.message, again, "stop" if fault.kind in UNUSABLE else "retry")
+            return _Setback(fault.message, again, "stop" if fault.kind in UNUSABLE else "retry", fault.kind)
         work = msgspec.convert(attempt.reply.data, Work)
         self._run.summaries[self._task.id] = work.summary or headline(self._task.goal)
+        await lessons.from_work(self._run, self._key, self._task, work)
         if work.status == "blocked":
             return await self._blocked(work.summary or "no reason was given")
         if not attempt.changed and (self._manner.may_idle or self._manner.stakes == "optional"):
@@ -164,11 +174,13 @@ class Worker:
         self._conflicts = attempt.unresolved
         then = "stop" if repeated else "retry"
         if not attempt.changed:
-            return _Setback("nothing was changed", "It changed no file. Do the task, or answer `blocked`.", then)
+            return _Setback(
+                "nothing was changed", "It changed no file. Do the task, or answer `blocked`.", then, "idle"
+            )
         if attempt.unresolved:
             return _Setback("conflicts are unresolved", f"Markers remain in:\n{bullets(attempt.unresolved)}", then)
         if repeated and self._evidence and self._evidence.verdict == "failed":
-            return _Setback(f"stalemate, the same files twice running: {gist(self._evidence)}", then="stop")
+            return _Setback(f"stalemate, the same files twice running: {gist(self._evidence)}", "", "stop", "stalemate")
         return None
 
     async def _ask(self, question: Question) -> Answer:
@@ -206,25 +218,31 @@ class Worker:
                     together_with = "It passed alone. Other tasks' work has now been merged into your worktree.\n\n"
                 self._start, commit = bounce.onto, bounce.merged.commit
                 self._tree = self._judged = bounce.merged.tree
-                self._conflicts, self._evidence = bounce.merged.conflicts, bounce.evidence
+                self._conflicts = bounce.merged.conflicts
                 if bounce.evidence is None:
+                    self._evidence = None
                     job = f"Resolve these conflicts, keeping what both sides meant:\n{bullets(self._conflicts)}"
-                    return _Setback(f"conflicts in {', '.join(self._conflicts[:3])}", together_with + job)
+                    return _Setback(
+                        f"conflicts in {', '.join(self._conflicts[:3])}", together_with + job, kind="conflict"
+                    )
                 evidence = bounce.evidence
-            self._evidence = evidence
             if setback := await self._answer_for(evidence, together_with + describe_findings(evidence)):
                 return setback
 
     async def _answer_for(self, evidence: Evidence, feedback: str) -> _Setback | None:
         """None if a person accepts the findings."""
         reason, asks = gist(evidence), evidence.at("ask")
+        kind = f"gate:{(evidence.at('fail') or asks)[0].kind}"
+        if self._evidence is None:  # the first mistake is the instructive one
+            await lessons.from_setback(self._run, self._key, self._task, evidence)
+        self._evidence = evidence
         if evidence.verdict == "failed":
-            return _Setback(reason, feedback)
+            return _Setback(reason, feedback, kind=kind)
         if self._left and not self._told and not all(finding.blameless for finding in asks):
             self._told = True
-            return _Setback(reason, f"{feedback}\n\n{_UNDO}")
+            return _Setback(reason, f"{feedback}\n\n{_UNDO}", kind=kind)
         if self._manner.stakes == "optional":
-            return _Setback(reason, then="stop")
+            return _Setback(reason, "", "stop", kind)
         answer = await self._ask(Question("finding", reason, self._task.id, evidence=evidence))
         if answer.approved:
             self._approved += [finding.fingerprint for finding in asks]

@@ -19,6 +19,7 @@ KINDS: dict[str, tuple[str, ...]] = {
     "review": ("reviewer", "security-reviewer"),
     "simplify": ("simplifier",),
     "document": ("doc-writer",),
+    "retrospective": ("analyst",),
     "role": (),
     "shell": (),
 }

@@ -4,6 +4,7 @@ from typing import Literal
 
 from msgspec import Struct
 
+from proofcrew.model.notes import Jotting
 from proofcrew.model.plans import Plan
 
 
@@ -13,6 +14,7 @@ class Work(Struct, frozen=True):
     status: Literal["done", "blocked"]
     summary: str = ""
     subject: str = ""  # for the commit
+    notes: list[Jotting] = []  # for later runs
 
 
 class Draft(Struct, frozen=True):
@@ -63,6 +65,8 @@ class Option(Struct, frozen=True):
     summary: str
     pros: list[str] = []
     cons: list[str] = []
+    diagram: list[str] = []  # links, each as `from -> to` or `from -> to: label`
+    mockup: str = ""  # static HTML with inline CSS, for an option that is about an interface
 
 
 class Ideas(Struct, frozen=True):
@@ -73,6 +77,7 @@ class Decision(Struct, frozen=True):
     decision: str
     reasons: str = ""
     settled: bool = True
+    options: list[Option] = []  # those that were weighed, the chosen one first
 
 
 class Specification(Struct, frozen=True):
@@ -107,5 +112,9 @@ class Pick(Struct, frozen=True):
     reason: str = ""
 
 
-_KINDS = (Work, Draft, PlanReview, Signals, Enquiry, Ideas, Decision, Specification, Review, Ruling, Pick)
+class Lessons(Struct, frozen=True):
+    lessons: list[Jotting]
+
+
+_KINDS = (Work, Draft, PlanReview, Signals, Enquiry, Ideas, Decision, Specification, Review, Ruling, Pick, Lessons)
 RESULTS: dict[str, type[Struct]] = {kind.__name__: kind for kind in _KINDS}

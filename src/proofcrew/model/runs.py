@@ -7,6 +7,7 @@ from msgspec import Struct
 from proofcrew.model.evidence import Evidence, Terms
 from proofcrew.model.plans import Plan
 from proofcrew.model.recipes import Recipe
+from proofcrew.model.results import Option
 from proofcrew.model.roles import Role
 from proofcrew.model.settings import Route, Settings
 
@@ -20,6 +21,15 @@ NO_CHECK = (
 class Casting(Struct, frozen=True):
     routes: list[Route]  # in order of fallback; empty if the settings leave nobody to play the role
     stronger: list[Route] = []  # after two failed attempts
+
+
+class Ready(Struct, frozen=True):
+    """Work that exists already, and stands for a task's first attempt."""
+
+    start: str
+    commit: str
+    tree: str
+    approved: list[str]
 
 
 class Spec(Struct, frozen=True):
@@ -36,6 +46,9 @@ class Spec(Struct, frozen=True):
     cast: dict[str, Casting]
     vendors: dict[str, str]  # by backend
     head: str = ""  # the user's HEAD; `base` is one commit on from it if uncommitted changes were included
+    origin: str = ""  # where the work that has not landed begins: `base`, unless this run builds on another
+    handoffs: dict[str, str] = {}
+    ready: dict[str, Ready] = {}  # by task
     plan: Plan | None = None
     choices: dict[str, Recipe] = {}  # what a route stage picks from
     review_base: str = ""  # a review stage looks at the change from here to `base`
@@ -44,13 +57,14 @@ class Spec(Struct, frozen=True):
     attended: bool = False  # started by a person at a terminal
     unchecked: bool = False
     best_of: int = 1
+    pick: bool = False  # the user chooses among the options of a brainstorm or a council
 
     @property
     def branch(self) -> str:
         return f"crew/{self.id}"
 
 
-QuestionKind = Literal["checkpoint", "finding", "blocked", "budget", "limit", "interview", "red-base", "review"]
+QuestionKind = Literal["checkpoint", "finding", "blocked", "budget", "limit", "interview", "red-base", "review", "pick"]
 
 
 class Question(Struct, frozen=True, omit_defaults=True):
@@ -60,6 +74,7 @@ class Question(Struct, frozen=True, omit_defaults=True):
     items: list[str] = []
     plan_file: str = ""
     evidence: Evidence | None = None
+    options: list[Option] = []  # to pick from; the answer's text starts with the number of one
 
 
 class Answer(Struct, frozen=True, omit_defaults=True):

@@ -6,6 +6,7 @@ from msgspec import Struct
 
 from proofcrew.model.agents import Call, Reply, Usage
 from proofcrew.model.evidence import Baseline, Claim, Evidence
+from proofcrew.model.notes import Note
 from proofcrew.model.plans import Plan, Task
 
 R = TypeVar("R")
@@ -45,12 +46,25 @@ class Announce(Request[None], frozen=True):
     task: str = ""
     status: TaskStatus | None = None
     attempts: int = 0
+    role: str = ""
 
 
 class Enlist(Request[None], frozen=True):
     """Shows these tasks as pending."""
 
     tasks: list[Task]
+
+
+class Keep(Request[None], frozen=True):
+    notes: list[Note]
+
+
+class FileIdeas(Request[None], frozen=True):
+    ideas: list[str]
+
+
+class Figures(Request[dict[str, str]], frozen=True):
+    """How this run and recent ones went, as sections of a prompt."""
 
 
 class Attempt(Struct, frozen=True):
@@ -73,6 +87,7 @@ class Consult(Request[Attempt], frozen=True):
     files: dict[str, str] = {}  # long hand-offs, which the agent may read
     conflicts: list[str] = []
     needs_setup: bool = False  # if set-up fails, do not call the agent
+    recall: str = ""  # give the agent the notes that bear on this
 
 
 class Survey(Request[Baseline], frozen=True):

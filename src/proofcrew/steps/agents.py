@@ -87,7 +87,7 @@ async def consult(workspaces: Workspaces, record: Record, key: str, ref: str, re
             record.log("error", "setup", workspace.setup_failure, task=request.call.task)
             return Attempt(Reply(), time.time(), setup_failure=workspace.setup_failure)
         call = _with_files(request, workspace)
-        record.start_call(key, call)
+        record.start_call(key, call, workspaces.settings.timeouts.agent)
         async with _watching_checkout(workspaces, report):
             reply = await converse(call, workspaces.settings, workspace.site, report)
         record.end_call(key, reply)

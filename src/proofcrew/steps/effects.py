@@ -4,17 +4,21 @@ import asyncio
 import time
 from typing import Any
 
+from msgspec.structs import replace
+
 from proofcrew.config.plans import render_plan
 from proofcrew.gate.judge import Gate
 from proofcrew.git.commits import add_file, commit_tree, keep, merge_trees, move_ref
 from proofcrew.git.repo import Repo
 from proofcrew.git.workspace import Workspaces, in_thread, shell
 from proofcrew.model import steps
+from proofcrew.model.errors import CrewError
 from proofcrew.model.runs import REFS
 from proofcrew.model.settings import Settings
 from proofcrew.model.text import clip
 from proofcrew.process import watch
 from proofcrew.steps.agents import consult
+from proofcrew.steps.memory import Memory
 from proofcrew.store.record import Record
 
 LONGEST_PATCH = 400_000
@@ -29,6 +33,7 @@ async def pause(request: steps.Pause) -> None:
 class Effects:
     def __init__(self, repo: Repo, settings: Settings, record: Record) -> None:
         self._repo, self._record = repo, record
+        self.memory = Memory(repo, record.database)
         self._workspaces = Workspaces(repo, settings)
         # A new round checks afresh: the user may have mended the machine in between.
         self._gate = Gate(self._workspaces, f"{record.id}-{record.row().round}")
@@ -37,7 +42,7 @@ class Effects:
         ref = f"{REFS}/{self._record.id}/{key.replace('/', '-')}"
         match request:
             case steps.Consult():
-                return await consult(self._workspaces, self._record, key, ref, request)
+                return await consult(self._workspaces, self._record, key, ref, self._with_notes(request))
             case steps.Survey():
                 return await self._gate.survey(request.commit, request.checks)
             case steps.Judge():
@@ -50,6 +55,14 @@ class Effects:
                 return await pause(request)
             case _:
                 return await in_thread(self._on_disk, request, ref)
+
+    def _with_notes(self, request: steps.Consult) -> steps.Consult:
+        try:
+            notes = request.recall and self.memory.background(request.recall, self._record.id)
+        except CrewError as error:  # a shared file that cannot be read
+            self._record.log("warning", "notes", str(error))
+            return request
+        return replace(request, call=replace(request.call, prompt=f"{notes}\n\n{request.call.prompt}".lstrip()))
 
     def _on_disk(self, request: steps.Request[Any], ref: str) -> object:
         repo = self._repo

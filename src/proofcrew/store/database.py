@@ -3,10 +3,15 @@
 import contextlib
 import fcntl
 import sqlite3
-from collections.abc import Generator
+from collections.abc import Generator, Iterable
 from pathlib import Path
+from typing import TypeVar
+
+import msgspec
 
 from proofcrew.model.errors import CrewError
+
+T = TypeVar("T")
 
 # Only ever append: `user_version` counts how many of these a file has had.
 MIGRATIONS = [
@@ -42,6 +47,22 @@ MIGRATIONS = [
     CREATE INDEX events_by_run ON events (run, number);
     CREATE TABLE questions (run TEXT NOT NULL, key TEXT NOT NULL, question TEXT, answer TEXT, PRIMARY KEY (run, key));
     """,
+    """
+    CREATE TABLE notes (
+        id INTEGER PRIMARY KEY AUTOINCREMENT, text TEXT NOT NULL, kind TEXT NOT NULL, source TEXT NOT NULL,
+        about TEXT NOT NULL, run TEXT NOT NULL, at REAL NOT NULL, file TEXT NOT NULL, kin INTEGER NOT NULL
+    );
+    CREATE INDEX notes_by_kind ON notes (kind, source);
+    CREATE INDEX notes_by_kin ON notes (kin);
+    CREATE INDEX shared_notes ON notes (file) WHERE file != '';
+    CREATE VIRTUAL TABLE search USING fts5(text, about, tokenize = 'porter unicode61 remove_diacritics 2');
+    CREATE TABLE note_files (file TEXT PRIMARY KEY, digest TEXT NOT NULL);
+    CREATE TABLE sightings (digest TEXT, project TEXT, PRIMARY KEY (digest, project)) WITHOUT ROWID;
+    CREATE TABLE ideas (id INTEGER PRIMARY KEY, text TEXT NOT NULL, stage TEXT NOT NULL, updated REAL NOT NULL);
+    CREATE TABLE idea_moves (idea INTEGER NOT NULL, at REAL NOT NULL, stage TEXT NOT NULL, why TEXT NOT NULL);
+    CREATE INDEX news_by_run ON events (run, level, kind, stage, role) WHERE level != 'activity';
+    ALTER TABLE calls ADD COLUMN deadline REAL NOT NULL DEFAULT 7200;
+    """,
 ]
 
 
@@ -71,3 +92,7 @@ def transaction(database: sqlite3.Connection) -> Generator[None]:
     database.execute("BEGIN IMMEDIATE")
     with database:
         yield
+
+
+def rows(found: Iterable[sqlite3.Row], kind: type[T]) -> list[T]:
+    return [msgspec.convert(dict(row), kind, strict=False) for row in found]

@@ -7,8 +7,8 @@ from msgspec.structs import replace
 
 from proofcrew.model.errors import CrewError
 from proofcrew.model.runs import Spec
-from proofcrew.store.database import connect, transaction
-from proofcrew.store.record import Record, dumps, rows
+from proofcrew.store.database import connect, rows, transaction
+from proofcrew.store.record import Record, dumps
 from proofcrew.store.rows import RunRow
 
 FILE = "journal.db"

@@ -2,9 +2,8 @@
 
 import sqlite3
 import time
-from collections.abc import Iterable
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import msgspec
 from msgspec.structs import replace
@@ -15,17 +14,12 @@ from proofcrew.model.roles import Role
 from proofcrew.model.runs import Answer, Outcome, Question, Spec
 from proofcrew.model.steps import Announce, Level
 from proofcrew.model.text import clip
+from proofcrew.store.database import rows
 from proofcrew.store.rows import CallRow, Event, RunRow, TaskRow
-
-T = TypeVar("T")
 
 
 def dumps(value: object) -> str:
     return msgspec.json.encode(value).decode()
-
-
-def rows(found: Iterable[sqlite3.Row], kind: type[T]) -> list[T]:
-    return [msgspec.convert(dict(row), kind, strict=False) for row in found]
 
 
 class Record:
@@ -78,13 +72,15 @@ class Record:
         statement = "INSERT INTO steps VALUES (:run, :key, :kind, :started, :now, :result)"
         self._do(statement, key=key, kind=kind, started=started, result=dumps(result))
 
-    def start_call(self, key: str, call: Call) -> None:
+    def start_call(self, key: str, call: Call, deadline: float) -> None:
         statement = """
-            INSERT OR REPLACE INTO calls (run, key, task, role, attempt, backend, model, started)
-            VALUES (:run, :key, :task, :role, :attempt, :backend, :model, :now)
+            INSERT OR REPLACE INTO calls (run, key, task, role, attempt, backend, model, started, deadline)
+            VALUES (:run, :key, :task, :role, :attempt, :backend, :model, :now, :deadline)
         """
         route = msgspec.structs.asdict(call.route)
-        self._do(statement, key=key, task=call.task, role=call.role.name, attempt=call.attempt, **route)
+        self._do(
+            statement, key=key, task=call.task, role=call.role.name, attempt=call.attempt, deadline=deadline, **route
+        )
 
     def show_activity(self, key: str, text: str) -> None:
         self._do("UPDATE calls SET activity = :text WHERE run = :run AND key = :key", key=key, text=text)
@@ -123,7 +119,7 @@ class Record:
                 started = coalesce(started, iif(:status = 'running', :now, NULL)) WHERE run = :run AND id = :task
             """
             self._do(statement, **msgspec.structs.asdict(news))
-        self.log(news.level, news.kind, news.text, task=news.task)
+        self.log(news.level, news.kind, news.text, task=news.task, role=news.role)
 
     def log(self, level: Level, kind: str, text: str, *, task: str = "", role: str = "") -> None:
         statement = """

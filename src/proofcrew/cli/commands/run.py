@@ -4,16 +4,20 @@ from pathlib import Path
 from typing import Any
 
 import click
+from msgspec.structs import replace
 
 from proofcrew.cli.attend import attend, detach_option
 from proofcrew.cli.options import as_settings, gate_options, text_or_stdin
 from proofcrew.cli.output import at_terminal, json_option, print_json, say, table
-from proofcrew.engines import control
+from proofcrew.engines import continuity, control
 from proofcrew.engines.start import Order, Prepared, prepare
 from proofcrew.git.repo import find_repo
 from proofcrew.model.agents import Offer
 from proofcrew.model.recipes import Recipe
 from proofcrew.model.runs import Spec
+from proofcrew.store.database import transaction
+from proofcrew.store.ideas import Ideas
+from proofcrew.store.journal import Journal
 
 
 def _consent(offer: Offer) -> bool:
@@ -73,11 +77,14 @@ def _rehearse(spec: Spec, as_json: bool) -> None:
 @click.option("--jobs", type=int, metavar="N", help="Agents at once.")
 @click.option("--attempts", type=int, metavar="N", help="Attempts per task.")
 @click.option("--best-of", type=click.IntRange(1, 16), default=1, metavar="N", help="Race N attempts at each task.")
+@click.option("--pick", is_flag=True, help="Wait for you to choose among a brainstorm's or council's options.")
 @click.option("--budget", type=float, metavar="USD", help="Wait for you once this much is spent.")
 @click.option("--token-budget", type=int, metavar="N", help="Wait for you once this many tokens are used.")
 @gate_options
 @click.option("--no-check", is_flag=True, help="Run no check; the result is `unchecked`.")
 @click.option("--with-changes", is_flag=True, help="Start from your uncommitted changes too.")
+@click.option("--after", metavar="RUN", help="Build on that run's branch.")
+@click.option("--idea", type=click.IntRange(1, 2**62), metavar="N", help="Take the request from `crew idea`.")
 @click.option("--base", metavar="REV", help="For `review` and `doc`: what to compare with.")
 @click.option("--yes", "-y", is_flag=True, help="Pass checkpoints. This never approves a finding of the gate.")
 @click.option("--dry-run", is_flag=True, help="Show the stages and models, and stop.")
@@ -87,11 +94,21 @@ def run(words: tuple[str, ...], dry_run: bool, detach: bool, as_json: bool, **op
     """Take a request to a branch on which the project's checks are proved to pass. `-` reads it from stdin."""
     repo = find_repo()
     attended = at_terminal() and not (detach or as_json or dry_run)
+    after, idea = options.pop("after"), options.pop("idea")
+    ideas = Ideas(Journal(repo.state).database) if idea else None
+    request = "\n\n".join([*([ideas.get(idea).text] if ideas else []), text_or_stdin(" ".join(words))])
     own = {name: options.pop(name) for name in Order.__struct_fields__ if name in options}
-    order = Order(text_or_stdin(" ".join(words)), flags=as_settings(options), attended=attended, **own)
+    order = Order(request, flags=as_settings(options), attended=attended, **own)
     prepared = prepare(repo, order, _consent if attended and not order.yes else None)
+    if after:
+        prepared = replace(prepared, spec=continuity.after(prepared.spec, control.find(after)))
+    elif carried := continuity.offer(repo):
+        say(carried)
     announce(prepared)
     if dry_run:
         _rehearse(prepared.spec, as_json)
         return 0
+    if ideas:
+        with transaction(ideas.database):
+            ideas.move(idea, "project", f"run {prepared.spec.id}")
     return attend(control.create(repo, prepared.spec), detach=detach, as_json=as_json)

@@ -60,7 +60,9 @@ async def _draft(run: Run, key: str, objections: str = "") -> None:
     }
     text = job(stage, "Revise the plan to meet the objections." if objections else "Plan this work.")
     for number in itertools.count(1):  # only a person's answer starts another turn
-        draft = await consult(run, f"{key}/{number}", Reading(stage.roles[0], text, sections, needed=True), Draft)
+        draft = await consult(
+            run, f"{key}/{number}", Reading(stage.roles[0], text, sections, needed=True, recall=run.spec.request), Draft
+        )
         if draft and draft.status == "done" and draft.plan:
             return await _adopt(run, key, draft.plan)
         why = draft.summary if draft else ""

@@ -9,10 +9,13 @@ from proofcrew.flow.state import Halt, Run, together
 from proofcrew.model.recipes import Stage
 from proofcrew.model.results import Decision, Enquiry, Ideas, Option, Signals
 from proofcrew.model.runs import NO_CHECK, Question
+from proofcrew.model.steps import FileIdeas
 
 INTERVIEW_ROUNDS = 5
 COUNCIL_ROUNDS = 2
 INTERVIEW, ARCHITECTURE = "What the user confirmed", "Architecture"
+CHOICE = "The user's choice, which is final"
+_PICTURES = "Where it helps, give an option a diagram (links, as `from -> to: label`) or a small static HTML mock-up."
 
 _SCOUTS = {
     "explore": ("Where things are", "Find the code that this request concerns."),
@@ -99,13 +102,34 @@ def _describe(options: list[Option]) -> str:
     return "\n\n".join(one(number, option) for number, option in enumerate(options, 1))
 
 
+async def _let_user_pick(run: Run, key: str, options: list[Option]) -> bool:
+    if not run.spec.pick or len(options) < 2:
+        return False
+    items = [f"{option.title}: {option.summary}" for option in options]
+    answer = await run.ctx.wait_for_person(key, Question("pick", "choose an option", items=items, options=options))
+    if not answer.text and not answer.approved:
+        raise Halt("no option was wanted", status="cancelled")
+    number, _, comment = answer.text.partition(" ")
+    named = {f"{position}{mark}": item for position, item in enumerate(items, 1) for mark in ("", ".", ",", ":")}
+    hand_over(run, CHOICE, f"{named[number]}\n\n{comment}".strip() if number in named else answer.text)
+    return bool(answer.text)
+
+
 async def brainstorm(run: Run, key: str, stage: Stage) -> None:
     readings = [
-        Reading(role, job(stage, f"Propose one to three distinct options. {lens}"), run.handoffs, needed=not number)
+        Reading(
+            role,
+            job(stage, f"Propose one to three distinct options. {lens} {_PICTURES}"),
+            run.handoffs,
+            needed=not number,
+        )
         for number, (role, lens) in enumerate(zip(stage.roles, _LENSES, strict=True))
     ]
     ideas = await together(consult(run, f"{key}/{number}", one, Ideas) for number, one in enumerate(readings, 1))
-    hand_over(run, "Options", _describe([option for each in ideas if each for option in each.options[:3]]))
+    options = [option for each in ideas if each for option in each.options[:3]]
+    await run.ctx.step(f"{key}/file", FileIdeas(list(dict.fromkeys(f"{one.title}: {one.summary}" for one in options))))
+    hand_over(run, "Options", _describe(options))
+    await _let_user_pick(run, f"{key}/pick", options)
 
 
 async def council(run: Run, key: str, stage: Stage) -> None:
@@ -117,13 +141,20 @@ async def council(run: Run, key: str, stage: Stage) -> None:
             run, f"{key}/{number}/argue", Reading(consultant, argue, debate)
         )
         more = "Leave it unsettled only if one more round could change your mind." if number < COUNCIL_ROUNDS else ""
-        reading = Reading(lead, job(stage, f"Decide how this will be built. {more}"), debate, needed=True)
+        reading = Reading(
+            lead,
+            job(stage, f"Decide how this will be built, and list the options that you weighed, yours first. {more}"),
+            debate,
+            needed=True,
+        )
         decision = await consult(run, f"{key}/{number}/decide", reading, Decision) or Decision("")
         debate[f"The lead, round {number}"] = verdict = f"{decision.decision}\n\n{decision.reasons}".strip()
         if decision.settled or number == COUNCIL_ROUNDS:
             run.handoffs.pop("Options", None)  # those not taken would only distract
             hand_over(run, "Decision", verdict)
             await run.say(f"{key}/decided", "decision", verdict)
+            if CHOICE not in run.handoffs and await _let_user_pick(run, f"{key}/pick", decision.options):
+                del run.handoffs["Decision"]
             return
 
 
