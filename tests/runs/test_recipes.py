@@ -124,7 +124,8 @@ def test_chains_are_saved_listed_suggested_and_removed(bench):
 
 def test_a_dry_run_shows_stages_and_models_and_spends_nothing(bench):
     shown = bench.project.json("run", "x", "--recipe", "standard", "--skip", "verify", "--model", "m", "--dry-run")
-    assert [stage["stage"] for stage in shown["stages"]] == ["plan", "plan-review", "checkpoint", "execute", "document"]
+    stages = ["plan", "plan-review", "checkpoint", "execute", "document", "pr"]
+    assert [stage["stage"] for stage in shown["stages"]] == stages
     assert shown["stages"][3]["roles"] == {"executor": ["fake/m"]}
     assert (bench.fake.calls(), bench.project.json("status")["runs"]) == ([], [])
 

@@ -6,6 +6,7 @@ from proofcrew.cli.evidence import in_terminal
 from proofcrew.cli.output import duration, money, print_json, styled, table
 from proofcrew.engines.report import Report
 from proofcrew.model.runs import REFS, Question
+from proofcrew.model.shipping import Publication
 from proofcrew.model.text import counted, headline
 
 MOST_TASKS = 40
@@ -43,11 +44,19 @@ def question_lines(question: Question) -> list[str]:
     return lines + ([styled(f"The plan is in {question.plan_file}")] if question.plan_file else [])
 
 
+def publication_lines(published: Publication) -> list[str]:
+    return [styled(str(published), "failed" if published.problem else "", bold=True), *map(styled, published.notes)]
+
+
 def _next(report: Report) -> dict[str, str]:
     if report.questions:
         return {command: what for question in report.questions for command, what in _ANSWERS[question.kind].items()}
     if report.branch and report.evidence:
         diff = f"git diff {report.evidence.base[:10]} {report.branch}"
+        if report.pr:
+            goes_on = "try again" if report.pr.problem else "mend what CI and reviewers find"
+            has_next = report.pr.problem or report.pr.number
+            return {diff: "read the change", **({report.carry_forward.command: goes_on} if has_next else {})}
         return {
             diff: "read the change",
             "crew land {run}": "bring it into your branch",
@@ -87,6 +96,7 @@ def summary(report: Report, *, with_next: bool = True) -> str:
         *map(question_lines, report.questions),
         in_terminal(report.evidence) if report.evidence and not report.questions else [],
         [styled(f"{remark.source}: {remark.text}") for remark in report.remarks],
+        publication_lines(report.pr) if report.pr else [],
         [styled("Next", bold=True), *table(hints, "  ")] if hints and report.run and with_next else [],
     ]
     return "\n\n".join("\n".join(block) for block in blocks if block)

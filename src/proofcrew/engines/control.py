@@ -1,14 +1,14 @@
 """Starting, following, answering and cancelling a run. Every interface goes through here."""
 
 import os
-import subprocess
-import sys
 import time
 from collections.abc import Callable
 from pathlib import Path
 
 from msgspec import Struct
+from msgspec.structs import replace
 
+from proofcrew.engines.background import in_background
 from proofcrew.git.repo import Repo, find_repo
 from proofcrew.model.errors import CrewError
 from proofcrew.model.notes import LONGEST_NOTE, USER, Note
@@ -20,6 +20,7 @@ from proofcrew.store.journal import Journal, existing, no_run
 from proofcrew.store.notes import Notes
 from proofcrew.store.record import Record
 from proofcrew.store.rows import RunRow
+from proofcrew.store.shipping import next_code
 
 POLL = 0.05
 _OVER = ("verified", "answered", "unchecked")
@@ -40,6 +41,9 @@ def find(name: str | None, folder: Path | None = None) -> Handle:
 
 def create(repo: Repo, spec: Spec) -> Handle:
     journal = Journal(repo.state)
+    if (spec.recipe.changes_code or spec.choices) and not spec.shipping.tracking:
+        code = next_code(journal.database, spec.settings.pr.tracking_prefix, "PR")
+        spec = replace(spec, shipping=replace(spec.shipping, tracking=code))
     lock = try_lock(journal.record(spec.id).lock)  # first, so that nobody ever sees the run without its driver
     repo.git("update-ref", f"{REFS}/{spec.id}/base", spec.base)
     return Handle(repo, journal.create(spec), lock)
@@ -94,9 +98,11 @@ def advance(handle: Handle, on_tick: Callable[[], None]) -> None:
         if record.row().status != "waiting" or (lock := _claim(handle)) is None:
             return
     from proofcrew.engines.local import drive
+    from proofcrew.engines.notify import about_run
 
     try:
         drive(handle.repo, record, on_tick)
+        about_run(handle.repo.root.name, record)
     finally:
         os.close(lock)
 
@@ -106,19 +112,7 @@ def detach(handle: Handle) -> None:
     lock = _claim(handle)
     if lock is None and not _can_advance(handle.record):
         return
-    held = () if lock is None else (lock,)
-    with (handle.record.folder / "driver.log").open("ab") as log:
-        subprocess.Popen(
-            [sys.executable, "-P", "-m", "proofcrew.engines.detached", handle.record.id, *map(str, held)],
-            cwd=handle.repo.root,
-            stdin=subprocess.DEVNULL,
-            stdout=log,
-            stderr=log,
-            pass_fds=held,
-            start_new_session=True,
-        )
-    for descriptor in held:
-        os.close(descriptor)
+    in_background(handle.repo, "proofcrew.engines.detached", handle.record.id, handle.record.folder, lock)
 
 
 def cancel(handle: Handle) -> bool:

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from proofcrew.engines.checking import judge, verdict
 from proofcrew.engines.control import Handle
 from proofcrew.engines.report import Report, report
-from proofcrew.git.commits import commit_tree, keep, merge_trees, move_ref
+from proofcrew.git.commits import commit_tree, contains, keep, merge_trees, move_ref
 from proofcrew.git.repo import Repo, run_git
 from proofcrew.model.errors import CrewError
 from proofcrew.model.evidence import Claim
@@ -23,10 +23,6 @@ def delivered(handle: Handle) -> tuple[Spec, Outcome, str]:
     if handle.repo.commit(f"refs/heads/{spec.branch}") not in (None, outcome.commit):
         raise CrewError(f"{spec.branch} has changed since it was verified; check it out, run `crew check` and merge it")
     return spec, outcome, outcome.commit
-
-
-def contains(repo: Repo, commit: str, ancestor: str) -> bool:
-    return repo.ask("merge-base", "--is-ancestor", ancestor, commit) is not None
 
 
 def combine(repo: Repo, spec: Spec, commit: str, tip: str) -> str:
@@ -49,7 +45,7 @@ def combine(repo: Repo, spec: Spec, commit: str, tip: str) -> str:
     return merged
 
 
-def _advance(repo: Repo, target: str | None, tip: str, commit: str) -> None:
+def advance_branch(repo: Repo, target: str | None, tip: str, commit: str) -> None:
     where = target and repo.git("for-each-ref", "--format=%(worktreepath)", f"refs/heads/{target}")
     if target and not where:
         return move_ref(repo, f"refs/heads/{target}", commit, tip)
@@ -80,5 +76,5 @@ def land(handle: Handle, approved: list[str], say: Callable[[str], None]) -> Rep
         result = replace(result, status=gate.status, reason=gate.reason, evidence=gate.evidence)
         if gate.exit_code:
             return replace(result, commit=None)
-    _advance(repo, target, tip, commit)
+    advance_branch(repo, target, tip, commit)
     return replace(result, commit=commit)

@@ -25,7 +25,7 @@ R = TypeVar("R")
 TICK = 0.1  # seconds between looks at the journal for a cancellation or an answer
 _SETTLE = 200  # turns of the event loop in which run logic that is not stuck would ask for another step
 
-_BY_SIGNAL = {
+BY_SIGNAL = {
     signal.SIGINT: Outcome("cancelled", "stopped with Ctrl-C"),
     signal.SIGTERM: Outcome("interrupted", "the driver was terminated"),
     signal.SIGHUP: Outcome("interrupted", "the terminal was closed"),
@@ -81,7 +81,7 @@ async def _supervise(repo: Repo, record: Record, on_tick: Callable[[], None]) ->
     context = LocalContext(record, Effects(repo, with_live_keys(spec.settings, repo.root), record))
     flow = asyncio.create_task(run_recipe(context, spec, record.row().round))
     signalled: list[Outcome] = []
-    for number, outcome in _BY_SIGNAL.items():
+    for number, outcome in BY_SIGNAL.items():
         if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:  # as under nohup
             asyncio.get_running_loop().add_signal_handler(number, signalled.append, outcome)
     try:

@@ -12,9 +12,11 @@ from proofcrew.engines.control import open_questions, status
 from proofcrew.model.agents import Usage
 from proofcrew.model.evidence import Evidence
 from proofcrew.model.runs import Outcome, Question, Remark
+from proofcrew.model.shipping import Publication
 from proofcrew.model.text import headline
 from proofcrew.store.record import Record
 from proofcrew.store.rows import CallRow
+from proofcrew.store.shipping import publication
 
 EXIT_CODES = {"failed": 1, "waiting": 3, "interrupted": 3, "cancelled": 130}  # any other status is 0
 _UNDER_WAY = ("running", "checking", "merging")
@@ -63,6 +65,7 @@ class Report(Struct, frozen=True):
     plan_file: str = ""
     calls: list[CallRow] = []
     carry_forward: CarryForward = CarryForward()
+    pr: Publication | None = None
 
     @property
     def exit_code(self) -> int:
@@ -76,7 +79,9 @@ class Report(Struct, frozen=True):
 def _carry_forward(state: Report) -> CarryForward:
     done = [f"{task.id}: {headline(task.detail, 200)}" for task in state.tasks if task.status == "done"]
     left = [f"{task.id}: {headline(task.goal, 200)}" for task in state.tasks if task.status not in ("done", "dropped")]
-    if state.branch:
+    if state.pr:
+        command = f"crew pr {state.run}" + (" --watch" if state.pr.number and not state.pr.problem else "")
+    elif state.branch:
         command = f"crew land {state.run}"
     elif state.status == "answered":
         command = state.plan_file and f"crew run --plan {shlex.quote(state.plan_file)}"
@@ -131,5 +136,6 @@ def report(record: Record) -> Report:
         answer=outcome.answer,
         plan_file=outcome.plan_file or next((question.plan_file for question in questions), ""),
         calls=calls,
+        pr=publication(record),
     )
     return msgspec.structs.replace(result, carry_forward=_carry_forward(result))

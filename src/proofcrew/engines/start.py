@@ -19,15 +19,19 @@ from proofcrew.config.settings import project_settings, without_keys
 from proofcrew.engines import consent
 from proofcrew.engines.project import fork_point, with_detected
 from proofcrew.git.commits import commit_uncommitted
+from proofcrew.git.hooks import find_hooks
+from proofcrew.git.remotes import find_remotes
 from proofcrew.git.repo import Repo
 from proofcrew.model.agents import Offer
+from proofcrew.model.commit_style import style_of
 from proofcrew.model.errors import CrewError, unknown
 from proofcrew.model.plans import Plan
-from proofcrew.model.recipes import KINDS, Recipe
+from proofcrew.model.recipes import KINDS, Recipe, Stage
 from proofcrew.model.results import Signals
 from proofcrew.model.roles import Role
 from proofcrew.model.runs import NO_CHECK, Casting, Spec
 from proofcrew.model.settings import Settings
+from proofcrew.model.shipping import Shipping
 from proofcrew.model.text import counted, headline
 from proofcrew.process.keys import redacted
 from proofcrew.process.sandbox import find_sandbox
@@ -40,7 +44,7 @@ class Order(Struct, frozen=True):
     """What the user asked for."""
 
     request: str = ""
-    recipe: str | None = None
+    recipe: str | Recipe | None = None
     plan: Path | Plan | None = None
     flags: Mapping[str, Any] = {}  # the top layer of the settings
     flags_alone: bool = False  # no other layer, so that nothing can route the demo to a paid model
@@ -52,6 +56,9 @@ class Order(Struct, frozen=True):
     attended: bool = False
     best_of: int = 1
     pick: bool = False
+    pr: bool | None = None  # whether to publish; default: the setting
+    issue: int = 0  # that the request quotes
+    title: str = ""  # default: the request's first line
 
 
 class Prepared(Struct, frozen=True):
@@ -72,12 +79,20 @@ def staffed(plan: Plan, roles: Mapping[str, Role]) -> Plan:
     return replace(plan, tasks=tasks)
 
 
-def _recipes(root: Path, order: Order, name: str, roles: Mapping[str, Role]) -> tuple[Recipe, dict[str, Recipe]]:
-    recipe = load_recipe(root, name, roles)
+def _publishing(recipe: Recipe) -> Recipe:
+    """With the stage that --pr needs, which a recipe of the user's own may lack."""
+    lacks = recipe.changes_code and not recipe.has("pr")
+    return replace(recipe, stages=[*recipe.stages, Stage("pr", "pr")]) if lacks else recipe
+
+
+def _recipes(root: Path, order: Order, default: str, roles: Mapping[str, Role]) -> tuple[Recipe, dict[str, Recipe]]:
+    recipe = order.recipe if isinstance(order.recipe, Recipe) else load_recipe(root, order.recipe or default, roles)
     if order.plan and recipe.has("route"):  # a plan leaves nothing to route
         recipe = load_recipe(root, "exec", roles)
     names = get_args(fields(Signals)[0].type) if recipe.has("route") else ()
     choices = {choice: without(load_recipe(root, choice, roles), ["route"]) for choice in names}
+    if order.pr:
+        recipe, choices = _publishing(recipe), {name: _publishing(choice) for name, choice in choices.items()}
     skip = [name.lower() for name in order.skip]
     known = {*KINDS, *(stage.name for one in (recipe, *choices.values()) for stage in one.stages)}
     for name in skip:
@@ -85,7 +100,7 @@ def _recipes(root: Path, order: Order, name: str, roles: Mapping[str, Role]) -> 
             raise unknown("stage", name, known)
     if "route" in skip and choices:
         recipe, choices = choices["fix"], {}
-    if not (recipe := without(recipe, skip)).stages:
+    if not without(recipe := without(recipe, skip), ["pr"]).stages:
         raise CrewError("--skip leaves no stage to run; skip fewer")
     return recipe, {name: without(choice, skip) for name, choice in choices.items()}
 
@@ -93,9 +108,13 @@ def _recipes(root: Path, order: Order, name: str, roles: Mapping[str, Role]) -> 
 def _check_input(order: Order, recipe: Recipe) -> None:
     if len(order.request) > LONGEST_REQUEST:
         raise CrewError(f"the request is over {LONGEST_REQUEST:,} characters; commit the detail as a file and name it")
+    if order.pr and not (recipe.changes_code or recipe.has("route")):
+        raise CrewError(f"the recipe {recipe.name} changes no code, so there is nothing to publish; leave out --pr")
     if recipe.needs_plan and not order.plan:
         raise CrewError(f"the recipe {recipe.name} needs a plan; pass --plan FILE, or make one with --recipe plan")
-    if not (order.request or order.plan or all(stage.kind in (*_OF_A_CHANGE, "shell") for stage in recipe.stages)):
+    if not (
+        order.request or order.plan or all(stage.kind in (*_OF_A_CHANGE, "shell", "pr") for stage in recipe.stages)
+    ):
         raise CrewError(
             'there is nothing to do; say what you want, as in `crew run "add retries"`, or pass --plan FILE'
         )
@@ -136,6 +155,15 @@ def _starting_point(repo: Repo, head: str, order: Order, recipe: Recipe, notices
     return head
 
 
+def _with_shipping(repo: Repo, settings: Settings, order: Order, subjects: list[str]) -> Settings:
+    wishes = settings.pr
+    if order.pr and find_remotes(repo, None, wishes.remote) is None:
+        raise CrewError("--pr needs a remote; add one with `git remote add origin URL`")
+    style = style_of(subjects) if wishes.commit_style == "auto" else wishes.commit_style
+    publish = wishes.publish if order.pr is None else order.pr
+    return replace(settings, pr=replace(wishes, commit_style=style, publish=publish))
+
+
 def _new_id(title: str) -> str:
     words = "-".join(re.findall(r"[a-z0-9]+", title.lower())[:5])[:32].strip("-")
     return f"{words or 'run'}-{os.urandom(3).hex()}"
@@ -148,7 +176,7 @@ def prepare(repo: Repo, order: Order, ask_consent: Callable[[Offer], bool] | Non
         validate(order.flags, Settings, "demo") if order.flags_alone else project_settings(repo.root, order.flags)
     )
     roster = load_roles(repo.root)
-    recipe, choices = _recipes(repo.root, order, order.recipe or settings.recipe, roster.roles)
+    recipe, choices = _recipes(repo.root, order, settings.recipe, roster.roles)
     notices = [problem for problem in roster.problems if "has no front matter" not in problem][:5]
     head = repo.head()
     base = _starting_point(repo, head, order, recipe, notices)
@@ -166,7 +194,11 @@ def prepare(repo: Repo, order: Order, ask_consent: Callable[[Offer], bool] | Non
         raise CrewError(NO_CHECK)
     if find_sandbox(settings.sandbox) is None and settings.sandbox == "auto":
         notices.append("no sandbox works here, so agents and checks can write wherever you can; install bubblewrap")
-    title = headline(order.request or (order.plan.stem if isinstance(order.plan, Path) else recipe.name))
+    subjects = [headline(line.encode(errors="replace").decode()) for line in _subjects(repo)]
+    settings = _with_shipping(repo, settings, order, subjects)
+    title = headline(
+        redacted(order.title) or order.request or (order.plan.stem if isinstance(order.plan, Path) else recipe.name)
+    )
     spec = Spec(
         id=_new_id(title),
         title=title,
@@ -183,15 +215,16 @@ def prepare(repo: Repo, order: Order, ask_consent: Callable[[Offer], bool] | Non
         plan=plan,
         choices=choices,
         review_base=fork_point(repo, order.base) if recipe.stages[0].kind in _OF_A_CHANGE else base,
-        subjects=[headline(line.encode(errors="replace").decode()) for line in _subjects(repo)],
+        subjects=subjects[:5],
         yes=order.yes,
         attended=order.attended,
         unchecked=order.no_check,
         best_of=order.best_of,
         pick=order.pick,
+        shipping=Shipping(hooks=find_hooks(repo) if settings.pr.hooks else "", issue=order.issue),
     )
     return Prepared(spec, notices)
 
 
 def _subjects(repo: Repo) -> list[str]:
-    return repo.git("log", "-5", "--no-merges", "--no-show-signature", "--format=%s").splitlines()
+    return repo.git("log", "-20", "--no-merges", "--no-show-signature", "--format=%s").splitlines()

@@ -2,6 +2,7 @@
 
 from proofcrew.flow.packs import Pack, bullets, describe_checks, numbered, pack
 from proofcrew.flow.state import Run
+from proofcrew.model.commit_style import in_style, type_for
 from proofcrew.model.plans import Task
 from proofcrew.model.results import Work
 from proofcrew.model.text import clip, headline
@@ -33,6 +34,8 @@ def task_pack(run: Run, task: Task, feedback: str, advice: str) -> Pack:
         if names
     ]
     constraints += [demand for name, demand in _DEMANDS.items() if getattr(run.recipe, name)]
+    if run.spec.settings.pr.commit_style == "conventional":
+        constraints.append("The commit subject is a conventional one: `type(scope): what`.")
     others = [other for other in run.plan.tasks if other.id != task.id] if run.plan else []
     sections = {
         **run.handoffs,
@@ -50,7 +53,15 @@ def task_pack(run: Run, task: Task, feedback: str, advice: str) -> Pack:
 
 
 def commit_message(run: Run, task: Task, work: Work) -> str:
-    trailers = {"Crew-Run": run.spec.id, "Crew-Task": task.id, "Crew-Skipped": ", ".join(run.recipe.skips)}
+    spec = run.spec
+    trailers = {
+        "Crew-Run": spec.id,
+        "Crew-Task": task.id,
+        "Crew-Tracking": spec.shipping.tracking,
+        "Crew-Skipped": ", ".join(run.recipe.skips),
+    }
     footer = "\n".join(f"{name}: {value}" for name, value in trailers.items() if value)
-    parts = [headline(work.subject) or headline(task.goal), clip(work.summary.strip(), 2000), footer]
+    subject = headline(work.subject) or headline(task.goal)
+    subject = in_style(subject, spec.settings.pr.commit_style, type_for(run.recipe.name, task.role))
+    parts = [subject, clip(work.summary.strip(), 2000), footer]
     return "\n\n".join(filter(None, parts))

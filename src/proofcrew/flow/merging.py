@@ -21,7 +21,7 @@ class Submission(Struct, frozen=True):
 
 
 class Bounce(Struct, frozen=True):
-    """Work handed back: it conflicts with `onto`, or the gate does not pass the two together."""
+    """Work handed back: it conflicts with `onto`, a commit hook refuses it, or the gate fails the two together."""
 
     onto: str
     merged: Merged
@@ -110,7 +110,10 @@ class MergeQueue:
             submission = self._waiting[task][0]
             onto = chain[-1][1].commit if chain else self._run.head
             merged = await self._run.ctx.step(f"{key}/{task}/onto", Merge(onto, submission.commit, submission.message))
-            if not merged.conflicts:
+            if merged.refusal:
+                if not chain:  # otherwise it is tried again, on a head that has passed the gate
+                    self._answer(task, Bounce(onto, merged))
+            elif not merged.conflicts:
                 chain.append((submission, merged))
             elif mending:
                 self._held.append(task)

@@ -6,7 +6,7 @@ from proofcrew.flow import lessons
 from proofcrew.flow.baseline import start_survey
 from proofcrew.flow.context import Context
 from proofcrew.flow.slots import Slots
-from proofcrew.flow.stages import acceptance, building, learning, planning, thinking, verifying
+from proofcrew.flow.stages import acceptance, building, learning, planning, scouting, shipping, thinking, verifying
 from proofcrew.flow.state import Halt, Run, dismiss
 from proofcrew.model.recipes import Stage
 from proofcrew.model.runs import Outcome, Spec
@@ -31,6 +31,7 @@ STAGES: dict[str, Callable[[Run, str, Stage], Awaitable[None]]] = {
     "retrospective": learning.retrospective,
     "role": building.play_role,
     "shell": building.shell,
+    "scout": scouting.scout,
 }
 
 
@@ -41,6 +42,8 @@ async def _stages(run: Run) -> None:
         # Keys are by name, not position, so that they survive a release that adds a stage.
         key = f"{stage.name}+{seen.count(stage.name) + 1}" if stage.name in seen else stage.name
         seen.append(stage.name)
+        if stage.kind == "pr":  # that follows the final gate
+            continue
         await run.say(f"{key}/begin", "stage", stage.name)
         before = {} if len(seen) == 1 else lessons.products(run)
         await STAGES[stage.kind](run, key, stage)
@@ -75,7 +78,9 @@ async def run_recipe(ctx: Context, spec: Spec, resumed_round: int) -> Outcome:
         if spec.recipe.changes_code or spec.recipe.has("route") or spec.recipe.has("plan"):
             start_survey(run)
         await _stages(run)
-        return await _conclude(run)
+        outcome = await _conclude(run)
+        await shipping.publish(run, outcome)
+        return outcome
     except Halt as halt:
         return Outcome(halt.status, halt.reason, evidence=halt.evidence, plan_file=run.plan_file, remarks=run.remarks)
     finally:

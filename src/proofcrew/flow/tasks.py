@@ -19,7 +19,7 @@ from proofcrew.model.plans import Task
 from proofcrew.model.results import Work
 from proofcrew.model.runs import Answer, Question
 from proofcrew.model.settings import Route
-from proofcrew.model.steps import Announce, Attempt, Consult, Judge, Level, TaskStatus
+from proofcrew.model.steps import Announce, Attempt, Consult, Judge, Level, Merged, TaskStatus
 from proofcrew.model.text import headline
 
 ESCALATE_AFTER = 2  # failed attempts
@@ -54,6 +54,15 @@ class _Setback(Struct, frozen=True):
     feedback: str = ""  # for the next attempt
     then: Literal["retry", "stop", "idle", "granted"] = "retry"  # `granted`: a person asked for another attempt
     kind: str = "attempt"  # what `crew stats` counts it as
+
+
+def _not_committed(merged: Merged, message: str, preface: str) -> _Setback:
+    if merged.refusal:
+        job = f"The project's commit hooks refused it, with the subject `{headline(message, 100)}`:\n{merged.refusal}"
+        reason = f"a commit hook refused it: {headline(' '.join(merged.refusal[-300:].split()), 300)}"
+        return _Setback(reason, preface + job, kind="hook")
+    job = f"Resolve these conflicts, keeping what both sides meant:\n{bullets(merged.conflicts)}"
+    return _Setback(f"conflicts in {', '.join(merged.conflicts[:3])}", preface + job, kind="conflict")
 
 
 class Worker:
@@ -221,10 +230,7 @@ class Worker:
                 self._conflicts = bounce.merged.conflicts
                 if bounce.evidence is None:
                     self._evidence = None
-                    job = f"Resolve these conflicts, keeping what both sides meant:\n{bullets(self._conflicts)}"
-                    return _Setback(
-                        f"conflicts in {', '.join(self._conflicts[:3])}", together_with + job, kind="conflict"
-                    )
+                    return _not_committed(bounce.merged, message, together_with)
                 evidence = bounce.evidence
             if setback := await self._answer_for(evidence, together_with + describe_findings(evidence)):
                 return setback

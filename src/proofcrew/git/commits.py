@@ -1,9 +1,12 @@
 """Making and combining commits without a checkout."""
 
 import functools
+import os
 import shutil
 import tempfile
 from pathlib import Path
+
+from msgspec import Struct
 
 from proofcrew.git.repo import Repo, output, run_git
 from proofcrew.model.errors import CrewError
@@ -22,13 +25,17 @@ def identity(repo: Repo) -> dict[str, str]:
     return {key: configuration(repo).get(key) or fallback for key, fallback in _FALLBACK.items()}
 
 
+def as_user(repo: Repo) -> list[str]:
+    """The options that make git write that identity."""
+    return [part for key, value in identity(repo).items() for part in ("-c", f"{key}={value}")]
+
+
 def commit_tree(repo: Repo, tree: str, parents: list[str], message: str, *, deliver: bool = False) -> str:
     """A commit to `deliver` is signed if the user signs theirs."""
-    who = [part for key, value in identity(repo).items() for part in ("-c", f"{key}={value}")]
     signs = deliver and configuration(repo).get("commit.gpgsign", "").lower() in ("true", "yes", "on", "1")
     lineage = [part for parent in parents for part in ("-p", parent)]
     text = message.replace("\0", "").strip().encode(errors="replace") + b"\n"
-    return repo.git(*who, "commit-tree", *(["-S"] if signs else []), *lineage, tree, stdin=text)
+    return repo.git(*as_user(repo), "commit-tree", *(["-S"] if signs else []), *lineage, tree, stdin=text)
 
 
 def keep(repo: Repo, ref: str, commit: str) -> None:
@@ -44,6 +51,10 @@ def move_ref(repo: Repo, ref: str, commit: str, expected: str | None) -> None:
         if repo.commit(ref) != expected:
             raise CrewError(f"{ref} was changed by someone else; rename that branch, then run `crew resume`")
         output(done)
+
+
+def contains(repo: Repo, commit: str, ancestor: str) -> bool:
+    return repo.ask("merge-base", "--is-ancestor", ancestor, commit) is not None
 
 
 def merge_trees(repo: Repo, ours: str, theirs: str) -> tuple[str, list[str]]:
@@ -89,3 +100,36 @@ def add_file(repo: Repo, commit: str, path: str, content: str) -> str | None:
         if run_git(repo.root, "update-index", "--add", "--cacheinfo", f"100644,{blob},{path}", env=env).returncode:
             return None
         return commit_tree(repo, repo.git("write-tree", env=env), [commit], f"Add {path}")
+
+
+class Entry(Struct, frozen=True):
+    """A file of a tree. Mode 000000 means that there is none."""
+
+    mode: str
+    blob: str
+    path: str
+
+
+def changes(repo: Repo, old: str, new: str) -> list[Entry]:
+    """The entries that turn the tree `old` into `new`."""
+    fields = repo.paths("diff-tree", "-r", "-z", "--no-renames", old, new)
+    described = zip(map(str.split, fields[::2]), fields[1::2], strict=True)
+    return [Entry(about[1], about[3], path) for about, path in described]
+
+
+def overlay(repo: Repo, tree: str, entries: list[Entry]) -> str:
+    """`tree` with these entries."""
+    if not entries:
+        return tree
+    listing = os.fsencode("".join(f"{entry.mode} {entry.blob}\t{entry.path}\0" for entry in entries))
+    with tempfile.TemporaryDirectory() as folder:
+        env = {"GIT_INDEX_FILE": str(Path(folder, "index"))}
+        repo.git("read-tree", tree, env=env)
+        repo.git("update-index", "-z", "--index-info", stdin=listing, env=env)
+        return repo.git("write-tree", env=env)
+
+
+def drop_refs(repo: Repo, *patterns: str) -> None:
+    """Deletes each ref that is one of `patterns`, or under one."""
+    if doomed := repo.git("for-each-ref", "--format=delete %(refname) %(objectname)", *patterns):
+        repo.git("update-ref", "--stdin", stdin=os.fsencode(f"{doomed}\n"))

@@ -13,8 +13,8 @@ from platformdirs import user_cache_path
 
 from proofcrew.git.commits import commit_tree, keep
 from proofcrew.git.repo import Repo
-from proofcrew.git.worktree import Worktree
-from proofcrew.process.locks import try_lock
+from proofcrew.git.worktree import Worktree, remove
+from proofcrew.process.locks import is_locked, try_lock
 from proofcrew.process.sweep import sweep
 
 Purpose = Literal["agent", "check"]  # separate pools, so that checks run where no agent has been
@@ -92,3 +92,38 @@ def rescue_all(repo: Repo) -> None:
     for record in sorted(pool_folder(repo).glob("*/lease")):
         if worktree := _try(repo, record.parent):
             give_back(worktree)
+
+
+class Slot(Struct, frozen=True):
+    name: str
+    state: Literal["in use", "pooled", "abandoned"]  # `abandoned`: its holder died, and its work is not saved yet
+    path: str
+    run: str = ""  # that a writer in it works for
+
+
+def _slot(private: Path) -> Slot:
+    try:
+        lease = msgspec.json.decode((private / "lease").read_bytes(), type=tuple[Lease, str])[0]
+    except FileNotFoundError:
+        lease = None
+    state = "in use" if is_locked(private / "lock") else "abandoned" if lease else "pooled"
+    path = next((private / "tree").glob("*"), private / "tree")
+    return Slot(private.name, state, str(path), lease.ref.split("/")[2] if lease and lease.ref else "")
+
+
+def slots(repo: Repo) -> list[Slot]:
+    return [_slot(tree.parent) for tree in sorted(pool_folder(repo).glob("*/tree"))]
+
+
+def discard(repo: Repo, slot: Slot) -> bool:
+    """Removes the worktree, once any unfinished work in it is under a ref. False if it is in use."""
+    if (worktree := _try(repo, pool_folder(repo) / slot.name)) is None:
+        return False
+    try:
+        # The lock's file stays, or two processes could each lock their own. The tree goes last, and its notes first.
+        for path in sorted(worktree.private.iterdir(), key=lambda path: path.name == "tree"):
+            if path.name != "lock":
+                remove(path)
+    finally:
+        give_back(worktree)
+    return True

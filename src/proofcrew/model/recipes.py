@@ -22,6 +22,8 @@ KINDS: dict[str, tuple[str, ...]] = {
     "retrospective": ("analyst",),
     "role": (),
     "shell": (),
+    "scout": ("scout",),
+    "pr": (),
 }
 _CHANGING = ("execute", "test", "simplify", "document", "shell")
 

@@ -116,5 +116,21 @@ class Lessons(Struct, frozen=True):
     lessons: list[Jotting]
 
 
+class Lead(Struct, frozen=True):
+    """Something that needs work."""
+
+    title: str
+    key: str = ""  # the same each time that this problem is seen; default: the title
+    detail: str = ""
+
+
+class Scouting(Struct, frozen=True):
+    """From one iteration of a loop."""
+
+    status: Literal["done", "blocked"]
+    summary: str = ""
+    findings: list[Lead] = []
+
+
 _KINDS = (Work, Draft, PlanReview, Signals, Enquiry, Ideas, Decision, Specification, Review, Ruling, Pick, Lessons)
-RESULTS: dict[str, type[Struct]] = {kind.__name__: kind for kind in _KINDS}
+RESULTS: dict[str, type[Struct]] = {kind.__name__: kind for kind in (*_KINDS, Scouting)}

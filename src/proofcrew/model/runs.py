@@ -10,6 +10,7 @@ from proofcrew.model.recipes import Recipe
 from proofcrew.model.results import Option
 from proofcrew.model.roles import Role
 from proofcrew.model.settings import Route, Settings
+from proofcrew.model.shipping import Shipping
 
 Status = Literal["verified", "answered", "unchecked", "failed", "waiting", "cancelled", "running", "interrupted"]
 REFS = "refs/crew"  # under which every attempt of every run stays reachable
@@ -58,6 +59,7 @@ class Spec(Struct, frozen=True):
     unchecked: bool = False
     best_of: int = 1
     pick: bool = False  # the user chooses among the options of a brainstorm or a council
+    shipping: Shipping = Shipping()
 
     @property
     def branch(self) -> str:

@@ -8,6 +8,8 @@ from proofcrew.model.agents import Call, Reply, Usage
 from proofcrew.model.evidence import Baseline, Claim, Evidence
 from proofcrew.model.notes import Note
 from proofcrew.model.plans import Plan, Task
+from proofcrew.model.runs import Outcome
+from proofcrew.model.shipping import Publication
 
 R = TypeVar("R")
 Level = Literal["activity", "info", "warning", "error", "critical"]
@@ -103,6 +105,7 @@ class Merged(Struct, frozen=True):
     commit: str  # `onto` itself if there was nothing to add; with conflicts, its files hold the markers
     tree: str
     conflicts: list[str] = []
+    refusal: str = ""  # what the user's commit hooks said; `commit` then holds the work, but must not be delivered
 
 
 class Merge(Request[Merged], frozen=True):
@@ -154,3 +157,9 @@ class Reproduce(Request[Ran], frozen=True):
 class Deliver(Request[None], frozen=True):
     branch: str
     commit: str
+
+
+class Publish(Request[Publication], frozen=True):
+    """Pushes the outcome's commit, and opens or updates its pull request."""
+
+    outcome: Outcome

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from proofcrew.config.plans import render_plan
 from proofcrew.gate.judge import Gate
-from proofcrew.git.commits import add_file, commit_tree, keep, merge_trees, move_ref
+from proofcrew.git.commits import add_file, commit_tree, keep, move_ref
 from proofcrew.git.repo import Repo
 from proofcrew.git.workspace import Workspaces, in_thread, shell
 from proofcrew.model import steps
@@ -19,6 +19,7 @@ from proofcrew.model.text import clip
 from proofcrew.process import watch
 from proofcrew.steps.agents import consult
 from proofcrew.steps.memory import Memory
+from proofcrew.steps.merges import merge
 from proofcrew.store.record import Record
 
 LONGEST_PATCH = 400_000
@@ -32,7 +33,7 @@ async def pause(request: steps.Pause) -> None:
 
 class Effects:
     def __init__(self, repo: Repo, settings: Settings, record: Record) -> None:
-        self._repo, self._record = repo, record
+        self._repo, self._record, self._spec = repo, record, record.spec()
         self.memory = Memory(repo, record.database)
         self._workspaces = Workspaces(repo, settings)
         # A new round checks afresh: the user may have mended the machine in between.
@@ -47,6 +48,12 @@ class Effects:
                 return await self._gate.survey(request.commit, request.checks)
             case steps.Judge():
                 return await self._gate.judge(request.claim)
+            case steps.Merge():
+                return await merge(self._workspaces, self._spec, request, ref)
+            case steps.Publish():
+                from proofcrew.steps.publishing import publish
+
+                return await publish(self._repo, self._gate, self._record, request.outcome, self._spec.settings.pr)
             case steps.Shell():
                 return await self._shell(request, ref)
             case steps.Reproduce():
@@ -67,8 +74,6 @@ class Effects:
     def _on_disk(self, request: steps.Request[Any], ref: str) -> object:
         repo = self._repo
         match request:
-            case steps.Merge():
-                return self._merge(request, ref)
             case steps.Diff():
                 diff = ("diff-tree", "-r", "-M", request.base, request.commit)
                 patch = repo.git(*diff, "-p").encode(errors="replace").decode()
@@ -81,15 +86,6 @@ class Effects:
                 return move_ref(repo, f"refs/heads/{request.branch}", request.commit, None)
             case _:
                 raise NotImplementedError(type(request).__name__)
-
-    def _merge(self, request: steps.Merge, ref: str) -> steps.Merged:
-        repo = self._repo
-        tree, conflicts = merge_trees(repo, request.onto, request.commit)
-        if tree == repo.tree(request.onto) and not conflicts:
-            return steps.Merged(request.onto, tree)
-        commit = commit_tree(repo, tree, [request.onto], request.message, deliver=not conflicts)
-        keep(repo, ref, commit)
-        return steps.Merged(commit, tree, conflicts)
 
     async def _shell(self, request: steps.Shell, ref: str) -> steps.Ran:
         repo, timeouts = self._repo, self._workspaces.settings.timeouts

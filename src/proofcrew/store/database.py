@@ -63,6 +63,24 @@ MIGRATIONS = [
     CREATE INDEX news_by_run ON events (run, level, kind, stage, role) WHERE level != 'activity';
     ALTER TABLE calls ADD COLUMN deadline REAL NOT NULL DEFAULT 7200;
     """,
+    """
+    CREATE TABLE counters (name TEXT PRIMARY KEY, value INTEGER NOT NULL);
+    CREATE TABLE publications (run TEXT PRIMARY KEY, publication TEXT NOT NULL);
+    CREATE TABLE loops (
+        id INTEGER PRIMARY KEY, name TEXT NOT NULL, job TEXT NOT NULL, state TEXT NOT NULL DEFAULT 'active',
+        reason TEXT NOT NULL DEFAULT '', iterations INTEGER NOT NULL DEFAULT 0, failures INTEGER NOT NULL DEFAULT 0,
+        due REAL NOT NULL
+    );
+    CREATE UNIQUE INDEX open_loops ON loops (name) WHERE state IN ('active', 'paused');
+    CREATE TABLE iterations (
+        loop INTEGER NOT NULL, number INTEGER NOT NULL, started REAL NOT NULL, status TEXT NOT NULL DEFAULT 'started',
+        summary TEXT NOT NULL DEFAULT '', cost_usd REAL, PRIMARY KEY (loop, number)
+    );
+    CREATE INDEX iterations_by_time ON iterations (started);
+    CREATE TABLE leads (
+        key TEXT PRIMARY KEY, title TEXT NOT NULL, loop INTEGER NOT NULL, run TEXT NOT NULL, at REAL NOT NULL
+    );
+    """,
 ]
 
 

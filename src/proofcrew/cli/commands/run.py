@@ -40,6 +40,7 @@ def announce(prepared: Prepared) -> None:
         ["run", f"{spec.id}, from {spec.target or 'HEAD'} at {spec.base[:10]}"],
         ["recipe", f"{spec.recipe.name}: {', '.join(stage.name for stage in spec.recipe.stages)}"],
         ["agents", ", ".join(dict.fromkeys(str(route) for role in roles for route in spec.cast[role].routes))],
+        *([["publish", "pushes the verified branch and opens a pull request"]] if settings.pr.publish else []),
         *([["set-up", settings.setup]] if settings.setup else []),
         *(
             [["check", "none: --no-check"]]
@@ -85,6 +86,8 @@ def _rehearse(spec: Spec, as_json: bool) -> None:
 @click.option("--with-changes", is_flag=True, help="Start from your uncommitted changes too.")
 @click.option("--after", metavar="RUN", help="Build on that run's branch.")
 @click.option("--idea", type=click.IntRange(1, 2**62), metavar="N", help="Take the request from `crew idea`.")
+@click.option("--issue", type=click.IntRange(1, 2**31), metavar="N", help="Take the request from that GitHub issue.")
+@click.option("--pr/--no-pr", default=None, help="Push the verified branch and open its pull request.")
 @click.option("--base", metavar="REV", help="For `review` and `doc`: what to compare with.")
 @click.option("--yes", "-y", is_flag=True, help="Pass checkpoints. This never approves a finding of the gate.")
 @click.option("--dry-run", is_flag=True, help="Show the stages and models, and stop.")
@@ -94,11 +97,15 @@ def run(words: tuple[str, ...], dry_run: bool, detach: bool, as_json: bool, **op
     """Take a request to a branch on which the project's checks are proved to pass. `-` reads it from stdin."""
     repo = find_repo()
     attended = at_terminal() and not (detach or as_json or dry_run)
-    after, idea = options.pop("after"), options.pop("idea")
+    after, idea, issue = options.pop("after"), options.pop("idea"), options.pop("issue")
     ideas = Ideas(Journal(repo.state).database) if idea else None
     request = "\n\n".join([*([ideas.get(idea).text] if ideas else []), text_or_stdin(" ".join(words))])
     own = {name: options.pop(name) for name in Order.__struct_fields__ if name in options}
     order = Order(request, flags=as_settings(options), attended=attended, **own)
+    if issue:
+        from proofcrew.engines.shipping.issues import from_issue
+
+        order = from_issue(repo, issue, order)
     prepared = prepare(repo, order, _consent if attended and not order.yes else None)
     if after:
         prepared = replace(prepared, spec=continuity.after(prepared.spec, control.find(after)))

@@ -1,0 +1,1 @@
+"""Pull requests, releases and reports to the maintainers."""

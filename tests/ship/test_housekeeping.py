@@ -1,0 +1,35 @@
+"""Worktrees and disk."""
+
+from tests.support.fake import WRITE, await_signal, processes_under, signal, until
+
+
+def test_a_worktree_in_use_stays_and_interrupted_work_is_saved(bench, home):
+    project = bench.project
+    bench.fake.script(executor=f"{WRITE}; {signal('working')}; {await_signal('never')}")
+    driver = project.start("run", "--recipe", "quick", "Do it")
+    until(lambda: bench.fake.saw("working"))
+    refused = project.crew("worktree", "remove", "agent-1")
+    assert (refused.returncode, "is in use" in refused.stderr) == (2, True)
+    driver.kill()
+    until(lambda: driver.poll() and not processes_under(home))
+    project.json("worktree", "clean")
+    assert project.json("worktree", "status", "agent-1")["worktrees"][0]["state"] == "abandoned"
+    project.json("gc")
+    assert (project.json("worktree", "list")["worktrees"], bench.kept("task.txt")) == ([], {"task 1"})
+    bench.fake.script()
+    assert project.json("resume")["status"] == "verified"
+
+
+def test_gc_drops_what_has_landed_and_the_rest_only_when_asked(bench):
+    project = bench.project
+    squashed, unlanded = bench.quick(*bench.plan("a")), bench.quick(*bench.plan("b"))
+    project.git("merge", "--squash", squashed["branch"])
+    project.commit({})
+    before = project.git("for-each-ref")
+    assert (project.json("gc", "--dry-run")["freed_bytes"] > 0, project.git("for-each-ref")) == (True, before)
+    project.json("gc")
+    assert project.crew("gc", "--unlanded").returncode == 2
+    assert squashed["run"] not in project.git("for-each-ref")
+    assert (project.git("rev-parse", unlanded["branch"]), bench.kept("b.txt")) == (unlanded["commit"], {"b 1"})
+    project.json("gc", "--unlanded", "--yes")
+    assert project.git("for-each-ref", "--format=%(refname)") == "refs/heads/main"
