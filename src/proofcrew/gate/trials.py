@@ -9,7 +9,8 @@ from collections.abc import AsyncGenerator
 
 from msgspec.structs import replace
 
-from proofcrew.gate import results, runners
+from proofcrew.gate import results
+from proofcrew.gate.observer import Observer
 from proofcrew.gate.outcomes import Outcome, Trial
 from proofcrew.git.workspace import Workspace, Workspaces, in_thread, shell
 from proofcrew.model.text import clip, printable
@@ -56,7 +57,9 @@ class Trials:
         results.prune(self._bases)
 
     def _key(self, trial: Trial) -> str:
-        return results.digest(_FORMAT, trial, self.settings.setup or "", self.settings.pass_env)
+        return results.digest(
+            _FORMAT, trial, self.settings.setup or "", self.settings.pass_env, self.settings.timeouts.check
+        )
 
     async def run(self, commit: str, trial: Trial) -> Outcome:
         """The outcome of `trial`, with `commit` as HEAD. The run ends early only if all who asked for it give up."""
@@ -98,7 +101,7 @@ class Trials:
             # Our own runs fought over a port or a database. That says nothing about the tests.
             self._turns.together = False
             outcome = await self.run_afresh(commit, trial)
-        if not outcome.aborted:  # a registry that was down, or a machine that was busy, deserves another try
+        if not outcome.setup_failed:  # a registry that was down deserves another try
             results.save(self._own / key, outcome)
         return outcome
 
@@ -115,7 +118,7 @@ def _collided(outcome: Outcome) -> bool:
 
 
 async def _observe(workspace: Workspace, trial: Trial, deadline: float) -> Outcome:
-    observer = await in_thread(runners.Observer, workspace, trial)
+    observer = await in_thread(Observer, workspace, trial)
     done = await watch.run(shell(trial.command), observer.site, deadline=deadline)
     code = done.code if done.ending == "exit" else None
     return await in_thread(observer.complete, Outcome(code, done.seconds, printable(clip(done.stdout, _OUTPUT))))

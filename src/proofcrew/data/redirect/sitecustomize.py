@@ -46,7 +46,19 @@ class Redirect:
         return None if spec.origin.endswith(".py") else spec  # a compiled module exists only where it was built
 
 
+def report_to_gate() -> None:
+    from importlib.machinery import SourceFileLoader
+
+    path = os.path.join(os.path.dirname(os.path.dirname(__file__)), "reporters", "crew_gate.py")
+    module = type(sys)("crew_gate")
+    module.__file__ = path
+    SourceFileLoader(module.__name__, path).exec_module(module)
+    module.install()
+
+
 def install() -> None:
+    if "CREW_GATE" in os.environ:
+        report_to_gate()
     sys.path[:] = [moved(entry) for entry in sys.path]
     for position, finder in enumerate(sys.meta_path):
         if "editable" in getattr(finder, "__module__", ""):

@@ -1,0 +1,106 @@
+"""Preparing a checkout so that runners report, whatever command starts them, and collecting what they reported.
+
+Nothing parses the command. Python and node load a reporter through the environment; `go` and `cargo` meet a shim.
+"""
+
+import glob
+import os
+import shutil
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+
+import msgspec
+from msgspec.structs import replace
+
+from proofcrew.gate import runners
+from proofcrew.gate.outcomes import Case, Outcome, Trial, count
+from proofcrew.git.workspace import Workspace
+from proofcrew.model.text import printable
+from proofcrew.process.keys import redactor
+
+_DATA = Path(__file__).parent.parent / "data"
+_SHIMMED = ("python", "python3", "pytest", "coverage", "uv", "poetry", "node", "go", "cargo")
+
+
+class Observer:
+    def __init__(self, workspace: Workspace, trial: Trial) -> None:
+        self._worktree, self._trial = workspace.worktree, trial
+        self._reports = workspace.site.scratch / "reports"
+        self._reports.mkdir()
+        self._planted = [path for path, runner in trial.nests if self._plant(path, runner)]
+        self._written = self._modified()
+        for stale in self._junit_files():  # a committed report proves nothing
+            stale.unlink()
+            self._written.add(runners.relative(str(stale), self._worktree))
+        self._order()
+        self.site = replace(workspace.site, env=self._environment(workspace.site.env))
+
+    def _plant(self, path: str, runner: str) -> bool:
+        file = self._worktree.path / path
+        if not file.is_file() or file.resolve() != file or not file.is_relative_to(self._worktree.path):
+            return False
+        source = file.read_bytes().decode(errors="surrogateescape")
+        if planted := runners.load(runner).plant(path, source, self._trial.canary):
+            file.write_bytes(planted.encode(errors="surrogateescape"))
+        return bool(planted)
+
+    def _modified(self) -> set[str]:
+        """By their timestamps, so that a file that was rewritten and put back counts."""
+        return set(self._worktree.git("diff-files", "--name-only", "-z", "--ignore-submodules").split("\0")[:-1])
+
+    def _junit_files(self) -> list[Path]:
+        top, pattern = self._worktree.path, self._trial.junit
+        found = [top / name for name in glob.glob(pattern, root_dir=top, recursive=True)] if pattern else []
+        return sorted(path for path in found if path.is_file() and path.resolve().is_relative_to(top))
+
+    def _order(self) -> None:
+        parts = (test.partition("::") for test in self._trial.only)
+        only = [(str(self._worktree.path / file), name) for file, _, name in parts]
+        (self._reports / "order.json").write_bytes(msgspec.json.encode({"lenient": self._trial.lenient, "only": only}))
+
+    def _environment(self, env: dict[str, str]) -> dict[str, str]:
+        path, shims = env.get("PATH", os.defpath), self._reports.with_name("shims")
+        script = self._reports.with_name("shim")
+        shutil.copyfile(_DATA / "reporters/shim.sh", script)
+        script.chmod(0o755)
+        present = [name for name in _SHIMMED if shutil.which(name, path=path)] if os.access(script, os.X_OK) else []
+        for name in present:
+            (shims / name).mkdir(parents=True)
+            (shims / name / name).symlink_to(script)
+        return {name: value for name, value in env.items() if name != "PYTEST_XDIST_WORKER"} | {
+            "PATH": os.pathsep.join([*(str(shims / name) for name in present), path]),
+            "NODE_OPTIONS": f'--require "{_DATA}/reporters/node.cjs" {env.get("NODE_OPTIONS", "")}'.strip(),
+            "CREW_GATE": str(self._reports),
+            "CREW_GATE_DATA": str(_DATA),
+            "CREW_GATE_PYTHON": sys.executable,
+        }
+
+    def complete(self, outcome: Outcome) -> Outcome:
+        """`outcome`, with everything that the runners reported."""
+        reports = [(path.stem, path) for path in sorted(self._reports.iterdir()) if path.stem in runners.NAMES]
+        unfinished = {name for name, path in reports if not os.path.exists(f"{path}.done")}
+        reports = [(name, path) for name, path in reports if os.path.exists(f"{path}.done")]
+        if self._trial.junit and not reports:
+            reports = [("junit", path) for path in self._junit_files()]
+            unfinished |= set[str]() if reports else {"junit"}
+
+        def cases() -> Iterator[tuple[str, Case]]:
+            for name, path in reports:
+                try:
+                    yield from ((name, case) for case in runners.load(name).read(path, self._worktree))
+                except ValueError:  # a report that cannot be read is no report
+                    unfinished.add(name)
+
+        tests, redact = count(cases()), redactor(self.site.env)
+        for tally in tests.values():
+            if tally.detail:
+                tally.detail = printable(redact(tally.detail.encode()).decode()).replace(f"{self._worktree.path}/", "")
+        return replace(
+            outcome,
+            tests=tests,
+            runners=sorted({name for name, _ in reports} | unfinished),
+            unfinished=sorted(unfinished),
+            rewritten=sorted(self._modified() - self._written),
+            planted=self._planted,
+        )
