@@ -1,0 +1,106 @@
+"use strict";
+// The server renders and escapes everything. This swaps in the panels that changed, and sends forms.
+
+const byId = (id) => document.getElementById(id);
+let stream = null;
+
+const alike = (one, other) => one.nodeName === other.nodeName && one.id === other.id;
+
+function copyAttributes(shown, wanted) {
+  for (const name of new Set([...shown.getAttributeNames(), ...wanted.getAttributeNames()])) {
+    const value = wanted.getAttribute(name);
+    if (name === "open" || name === "aria-busy" || value === shown.getAttribute(name)) continue; // the user's own state
+    if (value === null) shown.removeAttribute(name);
+    else shown.setAttribute(name, value);
+  }
+}
+
+// Edits in place, so that focus, scrolling, unfolded files and half-written feedback survive an update.
+function morph(shown, wanted) {
+  const ids = new Set([...wanted.children].map((child) => child.id));
+  for (const child of [...shown.children]) if (child.id && !ids.has(child.id)) child.remove();
+  let next = shown.firstChild;
+  for (const node of [...wanted.childNodes]) {
+    if (!next || !alike(next, node)) {
+      shown.insertBefore(node, next);
+      continue;
+    }
+    if (node.nodeType !== Node.ELEMENT_NODE) {
+      if (next.nodeValue !== node.nodeValue) next.nodeValue = node.nodeValue;
+    } else if (!next.isEqualNode(node)) {
+      copyAttributes(next, node);
+      morph(next, node);
+    }
+    next = next.nextSibling;
+  }
+  while (next) {
+    const stale = next;
+    next = next.nextSibling;
+    stale.remove();
+  }
+}
+
+// White space between keyed siblings would put them out of step when one is added or removed.
+function tidy(root) {
+  for (const keyed of root.querySelectorAll(".panel, :is(li, section, details, form)[id]")) {
+    for (const side of [keyed.previousSibling, keyed.nextSibling]) {
+      if (side?.nodeType === Node.TEXT_NODE && !side.nodeValue.trim()) side.remove();
+    }
+  }
+  return root;
+}
+
+function show({ title, panels }) {
+  for (const { id, digest, html } of panels) {
+    const wanted = document.createElement("template");
+    wanted.innerHTML = html;
+    morph(byId(id), tidy(wanted.content));
+    byId(id).dataset.digest = digest;
+  }
+  if (document.title !== title) document.title = byId("spoken").textContent = title;
+}
+
+// A hidden tab lets go of its stream: a browser keeps only six connections to one server.
+function listen() {
+  stream?.close();
+  if (document.hidden) return;
+  const address = new URL(location);
+  address.searchParams.set("held", [...document.querySelectorAll(".panel")].map((panel) => panel.dataset.digest));
+  stream = new EventSource(address);
+  stream.onmessage = (event) => {
+    byId("offline").hidden = true;
+    show(JSON.parse(event.data));
+  };
+  stream.onerror = () => {
+    byId("offline").hidden = false;
+    stream.close();
+    setTimeout(listen, 2000);
+  };
+}
+
+async function post(action) {
+  try {
+    const reply = await fetch(location, { method: "POST", body: JSON.stringify(action) });
+    if (reply.ok) return "";
+    return reply.status === 403 ? "this page is from an earlier launch; open the new address" : (await reply.json()).error;
+  } catch {
+    return "the dashboard is not answering; start `crew ui` again";
+  }
+}
+
+async function submit(event) {
+  event.preventDefault();
+  const form = event.target;
+  if (form.ariaBusy || (form.dataset.confirm && !confirm(form.dataset.confirm))) return;
+  form.ariaBusy = "true";
+  const problem = await post(Object.fromEntries(new FormData(form, event.submitter)));
+  form.ariaBusy = null;
+  byId("problem").textContent = problem && `Not done: ${problem}.`;
+  byId("problem").hidden = !problem;
+}
+
+document.addEventListener("submit", submit);
+document.addEventListener("input", () => (byId("problem").hidden = true));
+document.addEventListener("visibilitychange", listen);
+tidy(document);
+listen();
