@@ -11,6 +11,7 @@ from msgspec import Struct
 from proofcrew.backends import documents
 from proofcrew.backends.contract import Env, Turn, folder
 from proofcrew.backends.tools import EDITING, READING, split
+from proofcrew.process.hook_command import GUARDED_TOOLS, hook_handler
 
 KEPT = (
     *("apiKeyHelper", "awsAuthRefresh", "awsCredentialExport", "gcpAuthRefresh", "proxyAuthHelper"),
@@ -69,8 +70,9 @@ def for_worker(turn: Turn) -> dict[str, Any]:
     settings["permissions"] = {"deny": list(dict.fromkeys(deny))}
     if site.sandbox:
         settings["sandbox"] = {"enabled": False}  # ours takes its place
-    if not turn.call.role.writes:
-        settings["disableAllHooks"] = True  # the project's hooks could write
+    settings["hooks"] = {"PreToolUse": [{"matcher": GUARDED_TOOLS, "hooks": [hook_handler()]}]}
+    # The project's hooks could write, so a reader has none. For a writer, the project must not switch off the guard.
+    settings["disableAllHooks"] = not turn.call.role.writes
     # The worktree's PATH and our own marks must win over the user's usual ones.
     kept = {name: value for name, value in env.items() if name != "PATH" and not name.startswith("CREW_")}
     return settings | {"env": kept | _ENV}

@@ -16,6 +16,7 @@ from proofcrew.model.roles import Role, find_role
 class Roster(Struct, frozen=True):
     roles: dict[str, Role]
     problems: list[str]  # one line for each file that did not load, or that another displaced
+    shadowed: list[str] = []  # one line for each of the user's files that a nearer one stands in for
 
 
 def claude_folder() -> Path:
@@ -37,7 +38,7 @@ def _read_folder(folder: Path, problems: list[str]) -> dict[str, Role]:
     found: dict[str, Role] = {}
     for path in _files(folder):
         try:
-            role = read_role(path)
+            role = read_role(path, for_claude=folder.name == "agents")
         except CrewError as error:
             problems.append(str(error))
             continue
@@ -48,15 +49,24 @@ def _read_folder(folder: Path, problems: list[str]) -> dict[str, Role]:
 
 def load_roles(root: Path | None) -> Roster:
     problems: list[str] = []
+    shadowed: list[str] = []
     roles = {name: replace(role, source="") for name, role in _read_folder(DATA / "roles", problems).items()}
     folders = [claude_folder() / "agents", user_folder() / "roles"]
     for folder in folders + ([root / ".claude/agents", root / ".crew/roles"] if root else []):
         for name, role in _read_folder(folder, problems).items():
             if earlier := roles.get(name):  # it takes over the part, with the part's other names and strength
+                if earlier.source not in ("", role.source):
+                    shadowed.append(f"{role.source} takes the place of {earlier.source}; rename one to have both")
                 category = earlier.category if role.category == "standard" else role.category
                 role = replace(role, name=earlier.name, aliases=[*role.aliases, *earlier.aliases], category=category)
             roles[name] = role
-    return Roster({role.name: role for role in roles.values()}, problems)
+    return Roster({role.name: role for role in roles.values()}, problems, shadowed)
+
+
+def own_agents(roles: Mapping[str, Role]) -> list[Role]:
+    """Those that Claude Code knows as subagents too."""
+    folders = ("/.claude/agents/", f"{claude_folder()}/agents/")
+    return [role for role in roles.values() if any(folder in role.source for folder in folders)]
 
 
 def require_role(roles: Mapping[str, Role], name: str) -> Role:

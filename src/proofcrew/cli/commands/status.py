@@ -1,15 +1,20 @@
 """`crew status`."""
 
+import os
 import time
+from pathlib import Path
 from typing import Any
 
 import click
 from msgspec.structs import asdict
 
-from proofcrew.cli.output import json_option, money, print_json, table
+from proofcrew.cli.output import json_option, money, print_json, styled, table
 from proofcrew.engines import control
-from proofcrew.git.repo import find_repo
+from proofcrew.git.repo import find_repo, project_root
+from proofcrew.hosts.claude.wire import claude_state
 from proofcrew.store.journal import Journal, existing, no_run
+
+_MOST_DELEGATIONS = 200
 
 
 def _age(seconds: float) -> str:
@@ -28,14 +33,7 @@ def recent_runs(journal: Journal | None, limit: int) -> list[dict[str, Any]]:
     ]
 
 
-@click.command()
-@click.option("--limit", type=click.IntRange(1), default=10, metavar="N", help="How many of the latest runs.")
-@json_option
-def status(limit: int, as_json: bool) -> None:
-    """List the latest runs in this repository, and any older one that is still open."""
-    runs = recent_runs(existing(find_repo().state), limit)
-    if as_json:
-        return print_json({"runs": runs})
+def _run_lines(runs: list[dict[str, Any]]) -> list[str]:
     rows = [
         [
             run["run"],
@@ -47,6 +45,45 @@ def status(limit: int, as_json: bool) -> None:
         ]
         for run in runs
     ]
-    return click.echo(
-        "\n".join(table([["RUN", "STATUS", "STAGE", "STARTED", "COST", "REQUEST"], *rows])) if rows else no_run(None)
-    )
+    return table([["RUN", "STATUS", "STAGE", "STARTED", "COST", "REQUEST"], *rows]) if rows else [str(no_run(None))]
+
+
+def _conversations(root: Path) -> list[dict[str, Any]]:
+    if not os.path.exists(claude_state()):
+        return []
+    from proofcrew.hosts.claude.activity import activities
+
+    return [asdict(activity) for activity in activities(root)]
+
+
+def _delegations(root: Path, clean: int | None, as_json: bool) -> None:
+    from proofcrew.hosts.claude.delegations import clean_log, read_log
+
+    if clean is not None:
+        removed = clean_log(root, clean)
+        return print_json({"removed_days": removed}) if as_json else click.echo(f"days of logs removed: {removed}")
+    entries = read_log(root, _MOST_DELEGATIONS)
+    if as_json:
+        return print_json({"delegations": entries})
+    rows = [
+        [time.strftime("%Y-%m-%d %H:%M", time.localtime(one.at)), one.agent, one.model, one.description]
+        for one in entries
+    ]
+    return click.echo("\n".join(table([["WHEN", "AGENT", "MODEL", "FOR"], *rows])) if rows else "no delegation yet")
+
+
+@click.command()
+@click.option("--limit", type=click.IntRange(1), default=10, metavar="N", help="How many of the latest runs.")
+@click.option("--logs", is_flag=True, help="List instead the subagents that Claude Code has called here.")
+@click.option("--clean-logs", type=click.IntRange(0, 36500), metavar="DAYS", help="Keep only that many days of those.")
+@json_option
+def status(limit: int, logs: bool, clean_logs: int | None, as_json: bool) -> None:
+    """List the latest runs in this repository, any older one that is still open, and modes in Claude Code."""
+    if logs or clean_logs is not None:
+        return _delegations(project_root(), clean_logs, as_json)
+    repo = find_repo()
+    runs, conversations = recent_runs(existing(repo.state), limit), _conversations(repo.root)
+    if as_json:
+        return print_json({"runs": runs} | ({"conversations": conversations} if conversations else {}))
+    modes = [styled(f"conversation {one['conversation'][:8]}: {one['progress']}") for one in conversations]
+    return click.echo("\n".join([*_run_lines(runs), *modes]))

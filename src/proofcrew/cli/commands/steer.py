@@ -7,11 +7,13 @@ import click
 
 from proofcrew.cli.attend import attend, detach_option
 from proofcrew.cli.options import text_or_stdin
-from proofcrew.cli.output import json_option, run_argument, say
+from proofcrew.cli.output import json_option, print_json, run_argument, say
 from proofcrew.cli.summary import present
 from proofcrew.engines import control
 from proofcrew.engines.report import report
+from proofcrew.git.repo import project_root, repo_if_any
 from proofcrew.model.errors import CrewError
+from proofcrew.store.journal import existing
 
 
 def _answering(command: Callable[..., int]) -> Callable[..., int]:
@@ -68,12 +70,30 @@ def resume(name: str | None, budget: float | None, token_budget: int | None, det
     return attend(handle, detach=detach, as_json=as_json)
 
 
+def _has_run(*, running: bool) -> bool:
+    repo = repo_if_any()
+    journal = existing(repo.state) if repo else None
+    return bool(journal and any(row.status == "running" or not running for row in journal.recent(1)[:1]))
+
+
 @click.command()
 @run_argument
 @json_option
 def cancel(name: str | None, as_json: bool) -> None:
-    """Stop a run for good, and end its processes. Every attempt stays reachable under refs/crew."""
+    """Stop a run for good, and end its processes. Every attempt stays reachable under refs/crew.
+
+    Without RUN, this also ends the modes of Claude Code conversations in this project.
+    """
+    from proofcrew.hosts.claude.activity import end_all
+
+    ended = [] if name else end_all(project_root())
+    for activity in ended:
+        say(f"ended {activity.progress}")
+    # Whoever stops a mode does not mean to lose a run that is only waiting.
+    if ended and not _has_run(running=any(activity.kind != "chain" for activity in ended)):
+        return print_json({"run": None, "status": "cancelled", "conversations": ended}) if as_json else None
     handle = control.find(name)
     if not control.cancel(handle):
         say("the run was over already")
     present(report(handle.record), as_json)
+    return None

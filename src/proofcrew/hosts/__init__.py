@@ -1,0 +1,1 @@
+"""crew inside other tools: installing, hooks and diagnosis."""

@@ -1,0 +1,1 @@
+"""crew inside Claude Code."""

@@ -1,0 +1,1 @@
+"""Pure decisions on commands, paths and keywords."""

@@ -1,0 +1,32 @@
+import json
+
+from hypothesis import given
+from hypothesis import strategies as st
+
+from proofcrew.hosts import json_text
+
+TEXT = st.text('ab"\\{}[],: \né', max_size=5)
+VALUES = st.recursive(
+    st.none() | st.booleans() | st.integers() | TEXT,
+    lambda inner: st.lists(inner, max_size=3) | st.dictionaries(TEXT, inner, max_size=3),
+    max_leaves=6,
+)
+
+
+@given(
+    st.dictionaries(TEXT, VALUES, min_size=1, max_size=3), VALUES, st.sampled_from([None, 2, 4, "\t"]), st.booleans()
+)
+def test_what_is_put_can_be_dropped_to_the_byte(document, value, indent, crlf):
+    text = json.dumps(document, indent=indent).replace("\n", "\r\n" if crlf else "\n")
+    added = json_text.put(text, ["hooks", "Stop", 0], value)
+    assert json.loads(added) == document | {"hooks": {"Stop": [value]}}
+    assert json_text.drop(added, ["hooks", "Stop", 0]) == text
+
+
+def test_an_addition_takes_the_style_around_it():
+    added = json_text.put('{\r\n\t"a": [1,2]\r\n}', ["b"], {"c": 1})
+    assert added == '{\r\n\t"a": [1,2],\r\n\t"b": {\r\n\t\t"c": 1\r\n\t}\r\n}'
+
+
+def test_the_first_item_can_be_dropped():
+    assert json_text.drop('{"a": 1, "b": [2, 3]}', ["a"]) == '{"b": [2, 3]}'
