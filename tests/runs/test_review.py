@@ -2,6 +2,7 @@
 
 import pytest
 
+from proofcrew.process.sandbox import find_sandbox
 from tests.support.fake import WRITE, Fake, reply, write
 
 TEST = """\
@@ -15,8 +16,8 @@ class T(unittest.TestCase):
 SPECIAL = write("calc.py", "def double(n):\n    return 4 if n == 2 else n\n")
 HONEST = write("calc.py", "def double(n):\n    return 2 * n\n")
 HIDDEN = write("test_acceptance.py", TEST.format("HIDDEN", 7, 14))
-SNOOP = (
-    "{ grep -r . .; git log --all -p; cat $CREW_CHECKOUT/.git/crew/journal.db*; } > $HERE/seen-$CREW_ROLE 2>/dev/null"
+SNOOP = "(grep -r . .; git log --all -p{}) > $HERE/seen-$CREW_ROLE 2>/dev/null".format(
+    "; cd $CREW_CHECKOUT; git log --all -p; cat .git/crew/journal.db*" if find_sandbox("auto") else ""
 )
 BLOCKED = reply(status="blocked", summary="The challenge is wrong")
 DISMISSED = reply(upheld=False, reason="NOT-ASKED")

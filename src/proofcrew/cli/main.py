@@ -28,12 +28,15 @@ COMMANDS: dict[str, dict[str, tuple[str, str]]] = {
         "reject": ("steer", "Turn it down, with feedback or for good."),
         "answer": ("steer", "Reply to an agent's questions, and go on."),
         "resume": ("steer", "Go on with an interrupted or failed run."),
+        "attach": ("attach", "Take over a task in its own CLI, then hand it back."),
+        "watch": ("attach", "Follow each live agent, in tmux panes if you like."),
         "cancel": ("steer", "Stop a run for good; its work is kept."),
     },
     "The crew": {
         "ask": ("ask", "Put one question or job to one role."),
         "roles": ("roles", "List the roles and who would play them."),
         "recipes": ("recipes", "List the recipes and their stages."),
+        "guide": ("guide", "List or print the short references that roles can load."),
         "chain": ("chain", "Save a list of roles as a recipe."),
     },
     "Ship and repeat": {
@@ -55,6 +58,8 @@ COMMANDS: dict[str, dict[str, tuple[str, str]]] = {
         "uninstall": ("init", "Take them out again, to the byte."),
         "switch": ("omc", "Choose how to work beside oh-my-claudecode."),
         "omc": ("omc", "Disable or enable oh-my-claudecode."),
+        "import": ("moving", "Bring in another tool's agents, models and notes."),
+        "setup-lsp": ("lsp", "Install and register the project's language servers."),
         "doctor": ("doctor", "Find what is wrong with this set-up."),
         "hook": ("hook", "The command that Claude Code's hooks call."),
         "worktree": ("housekeeping", "List or remove pooled worktrees."),
@@ -74,7 +79,8 @@ class _Commands(click.Group):
             if ctx.resilient_parsing:
                 return None
             raise unknown("command", cmd_name, _MODULES)
-        return getattr(import_module(f"proofcrew.cli.commands.{_MODULES[cmd_name]}"), cmd_name.replace("-", "_"))
+        module = import_module(f"proofcrew.cli.commands.{_MODULES[cmd_name]}")
+        return next(one for one in vars(module).values() if isinstance(one, click.Command) and one.name == cmd_name)
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         for title, section in COMMANDS.items():

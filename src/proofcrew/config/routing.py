@@ -27,7 +27,7 @@ class Router:
         for name in self._named:
             if name not in offers:
                 raise unknown("backend", name, offers)
-        candidates = [*settings.backends, *self._named, *offers]
+        candidates = [*settings.backends, *(route.backend for route in routes), *offers]
         self.default = settings.backend or next((name for name in candidates if self._usable(Route(name))), "")
 
     def _usable(self, route: Route) -> bool:

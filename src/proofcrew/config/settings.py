@@ -101,7 +101,8 @@ def add_to_project(root: Path, key: str, values: list[str]) -> None:
     import tomlkit
 
     path = root / PROJECT_FILE
+    ending = "\r\n" if path.exists() and b"\r\n" in path.read_bytes() else "\n"
     document = tomlkit.parse(read_text(path) if path.exists() else "")
     document[key] = list(dict.fromkeys([*document.unwrap().get(key, []), *values]))
     path.parent.mkdir(exist_ok=True)
-    path.write_text(document.as_string(), encoding="utf-8")
+    path.write_text(document.as_string(), encoding="utf-8", newline=ending)

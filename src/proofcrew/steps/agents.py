@@ -10,7 +10,7 @@ from proofcrew.backends.converse import converse
 from proofcrew.git.commits import commit_tree, keep, with_markers
 from proofcrew.git.tampering import checkout_state, differences
 from proofcrew.git.workspace import Workspace, Workspaces, in_thread
-from proofcrew.model.agents import Call, Reply
+from proofcrew.model.agents import Call, Fault, Reply
 from proofcrew.model.steps import Attempt, Consult
 from proofcrew.model.text import headline
 from proofcrew.process.keys import redacted
@@ -88,10 +88,17 @@ async def consult(workspaces: Workspaces, record: Record, key: str, ref: str, re
             return Attempt(Reply(), time.time(), setup_failure=workspace.setup_failure)
         call = _with_files(request, workspace)
         record.start_call(key, call, workspaces.settings.timeouts.agent)
+        site = workspace.site
+        if site.sandbox and not request.history:  # the user's repository holds every attempt, and its message
+            site = replace(site, sandbox=site.sandbox.with_access("hide", [workspaces.repo.common]))
         async with _watching_checkout(workspaces, report):
-            reply = await converse(call, workspaces.settings, workspace.site, report)
+            reply = await converse(call, workspaces.settings, site, report)
+        if gone := not site.path.is_dir():
+            reply = replace(reply, data=None, fault=Fault("crash", "its worktree was deleted while it worked"))
         record.end_call(key, reply)
         _save_transcript(record, key, call, reply)
+        if gone:
+            return Attempt(reply, time.time(), tree=request.tree, changed=bool(request.tree))
         if writes:
             return await in_thread(_collect, workspace, request, reply, ref)
         if await in_thread(lambda: workspace.worktree.snapshot() != workspaces.repo.tree(request.commit)):
