@@ -3,6 +3,8 @@
 import pytest
 
 from proofcrew.engines.loops.control import overview, revive
+from proofcrew.scripted.script import Result, Shell, steps
+from tests.support.clis import real_clis
 from tests.support.fake import await_signal, processes_under, reply, signal, until
 
 QUIET = reply(status="done", summary="Nothing.")
@@ -94,3 +96,14 @@ def test_it_survives_its_process_and_makes_up_for_nothing(bench, home):
 def test_mistakes_start_nothing(bench, args, said):
     done = bench.project.crew("loop", *args)
     assert (done.returncode, said in done.stderr, overview(bench.project.repo)) == (2, True, [])
+
+
+@pytest.mark.contract
+@pytest.mark.parametrize("cli", ["claude", "codex"])
+def test_a_real_cli_reads_a_log_in_the_users_checkout(project, home, cli):
+    project.write({"app.log": "ERROR PLANTED\n"})
+    found = Result({"status": "done", "summary": "One.", "findings": [{"title": "T", "key": "k", "detail": ""}]})
+    with real_clis(home, **{cli: steps(Shell(f"cat {project.root}/app.log"), found)}) as clis:
+        result = project.json("loop", "1m", "Read app.log", "--max-iterations", "1", env=clis.env)
+        assert "ERROR PLANTED" in str(clis.requests(cli)[-1].results)
+    assert result["history"][0]["status"] == "found"

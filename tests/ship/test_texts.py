@@ -11,6 +11,7 @@ from proofcrew.engines.loops.jobs import parse_interval, recipe_named
 from proofcrew.engines.shipping import changelog, versions
 from proofcrew.git.forge import Forge, parse_address
 from proofcrew.model.errors import CrewError
+from proofcrew.model.pull_text import inert
 from proofcrew.model.untrusted import quoted, unquoted
 
 
@@ -38,6 +39,10 @@ def test_an_interval_is_positive_or_refused(text):
         assert parse_interval(text) > 0
     except CrewError as error:
         assert "like 30s" in str(error)
+
+
+def test_an_agents_words_have_no_effect_on_the_forge():
+    assert inert("`f(x)` @a <!-- ![i](u) ```") == "`f(x)` @\u200ba &lt;!-- !\\[i\\](u) \\`\\`\\`"
 
 
 def test_intervals_recipes_and_findings():

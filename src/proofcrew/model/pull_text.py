@@ -29,10 +29,15 @@ class Commit(Struct, frozen=True):
     body: str
 
 
-def inert(text: str) -> str:
-    """An agent's prose, which can then mention nobody, close no issue, load no image and hide nothing."""
-    escaped = re.sub(r"[\\\[\]`~]", r"\\\g<0>", html.escape(printable(text), quote=False))
+def _escaped(prose: str) -> str:
+    escaped = re.sub(r"[\\\[\]`~]", r"\\\g<0>", html.escape(prose, quote=False))
     return re.sub(r"(?i)(@|#|:(?=//)|\bGH-)", "\\1\u200b", escaped)
+
+
+def inert(text: str) -> str:
+    """An agent's words, which can then mention nobody, close no issue, load no image and hide nothing."""
+    pieces = re.split(r"(?<!`)(`[\w ./(),=*'-]+`)(?!`)", printable(text))  # a name in code stays as it is
+    return "".join(piece if position % 2 else _escaped(piece) for position, piece in enumerate(pieces))
 
 
 def category(spec: Spec, commits: list[Commit]) -> str:
