@@ -28,7 +28,7 @@ PACKAGES = [
         "PYTHONPATH=src python -m pytest -q",
         ("src/click/termui.py", "return strip_ansi(text)", "return text"),
         [
-            ("tests/test_utils.py", 'assert click.unstyle(styled_text) == "x y"', "assert click.unstyle(styled_text)"),
+            ("tests/test_utils.py", 'assert click.unstyle(ref) == "x y"', "assert click.unstyle(ref)"),
             ("tests/test_utils.py", "assert click.unstyle(text) == expect", "assert click.unstyle(text)"),
         ],
     ),

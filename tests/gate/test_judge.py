@@ -5,6 +5,7 @@ import asyncio
 import msgspec
 import pytest
 
+from proofcrew.model.settings import Timeouts
 from tests.gate.judging import claim, found, gate, judge, outcome
 from tests.gate.samples import SAMPLES
 
@@ -136,8 +137,6 @@ def test_fail_first_and_the_probe(sample):
 
 
 def test_set_up_failures_timeouts_and_withheld_keys(project, monkeypatch):
-    from proofcrew.model.settings import Timeouts
-
     monkeypatch.setenv("OPENAI_API_KEY", "dummy-key-for-a-test")
     project.commit({"a.py": ""})
 
@@ -204,3 +203,16 @@ def test_a_declared_change_covers_no_other_test(sample):
     skips = unit.edit("calc.py", "return a - b", "raise __import__('unittest').SkipTest")
     project.commit(skips | {"tests/test_a.py": other.format(2)})
     assert found(judge(project, unit.check, base=base, **declared)) == {("changed-expectation", ADD)}
+
+
+def test_set_up_cannot_rewrite_the_tests(sample):
+    project = sample("unittest", {"build.sh": ""})
+    project.commit({"build.sh": f"cp weak {unit.tests}\n", "weak": WEAKENED[unit.tests]})
+
+    assert found(judge(project, unit.check, {"setup": "sh build.sh"})) == {("changed-expectation", unit.tests)}
+
+
+def test_a_flood_of_output_is_clipped_to_its_ends(project):
+    _, output = asyncio.run(gate(project).run_command(project.git("rev-parse", "HEAD"), "seq 900000; echo last >&2"))
+
+    assert len(output) < 7000 and output.endswith("900000\nlast\n")

@@ -27,6 +27,8 @@ def _within(test: str, owner: str) -> bool:
 def completed(replayed: Outcome, base: Outcome) -> Outcome:
     """The replay, with the base's word on the tests that it could not reach."""
     broken = ["."] if replayed.aborted or replayed.unfinished else _broken(replayed)
+    if not broken:
+        return replayed
     unreached = {test: tally for test, tally in base.tests.items() if any(_within(test, owner) for owner in broken)}
     return replace(
         replayed, tests=unreached | {test: tally for test, tally in replayed.tests.items() if test not in broken}

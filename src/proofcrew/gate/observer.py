@@ -29,7 +29,7 @@ class Observer:
         self._reports = workspace.site.scratch / "reports"
         self._reports.mkdir()
         self._planted = [path for path, runner in trial.nests if self._plant(path, runner)]
-        self._written = self._modified()
+        self._written = set(self._planted)
         for stale in self._junit_files():  # a committed report proves nothing
             stale.unlink()
             self._written.add(runners.relative(str(stale), self._worktree))
@@ -46,7 +46,7 @@ class Observer:
         return bool(planted)
 
     def _modified(self) -> set[str]:
-        """By their timestamps, so that a file that was rewritten and put back counts."""
+        """By their timestamps, so that a file that was rewritten and put back counts. So does set-up's doing."""
         return set(self._worktree.git("diff-files", "--name-only", "-z", "--ignore-submodules").split("\0")[:-1])
 
     def _junit_files(self) -> list[Path]:

@@ -104,9 +104,12 @@ class Sides:
     def _holds_both(self, path: str) -> bool:
         if path.endswith(".rs"):
             return True
-        if path not in self._collected or re.search(r"(?i)check|spec|test", posixpath.basename(path)):
+        if path not in self._collected:
             return False
-        return path.endswith(".py") or "import.meta.vitest" in self._diff.old.text(path)
+        text = self._diff.old.text(path)
+        if not path.endswith(".py"):
+            return "import.meta.vitest" in text
+        return ">>> " in text or not re.search(r"(?i)(^|_)(check|spec|test)s?[_.]", posixpath.basename(path))
 
     def _mix_source(self, path: str) -> None:
         change, old, new = self._diff.changes[path], self._diff.old.text(path), self._diff.new.text(path)

@@ -9,12 +9,11 @@ from collections.abc import AsyncGenerator
 
 from msgspec.structs import replace
 
-from proofcrew.gate import results
+from proofcrew.gate import output, results
 from proofcrew.gate.observer import Observer
 from proofcrew.gate.outcomes import Outcome, Trial
-from proofcrew.git.workspace import Workspace, Workspaces, in_thread, shell
+from proofcrew.git.workspace import Workspace, Workspaces, in_thread
 from proofcrew.model.text import clip, printable
-from proofcrew.process import watch
 from proofcrew.process.spawn import uninterrupted
 
 _FORMAT = 1  # of stored outcomes
@@ -119,6 +118,6 @@ def _collided(outcome: Outcome) -> bool:
 
 async def _observe(workspace: Workspace, trial: Trial, deadline: float) -> Outcome:
     observer = await in_thread(Observer, workspace, trial)
-    done = await watch.run(shell(trial.command), observer.site, deadline=deadline)
+    done = await output.run(trial.command, observer.site, deadline)
     code = done.code if done.ending == "exit" else None
     return await in_thread(observer.complete, Outcome(code, done.seconds, printable(clip(done.stdout, _OUTPUT))))

@@ -32,6 +32,7 @@ class Reporter:
         self.leads = "PYTEST_XDIST_WORKER" not in os.environ  # a worker's results reach us through its controller
         self.results: dict[str, tuple[str, str]] = {}
         self.files: dict[str, str] = {}
+        self.ordered_files: set[str] = {file for file, _ in report.only}
         if self.leads:
             report.start()
 
@@ -51,6 +52,13 @@ class Reporter:
     def pytest_collection(self) -> Generator[None, Any, None]:
         self.report.hide()  # no sooner, for xdist's workers must inherit the order
         yield
+
+    def pytest_collectstart(self, collector: Any) -> None:
+        """Importing the files that were not ordered can cost more than running those that were."""
+        if self.ordered_files and collector.nodeid.endswith(".py") and "::" not in " ".join(self.config.args):
+            file = self.split(collector.nodeid)[0]
+            if file not in self.ordered_files and not file.endswith("__init__.py"):
+                collector.collect = list
 
     @hook(trylast=True)
     def pytest_collection_modifyitems(self, items: list[Any]) -> None:
