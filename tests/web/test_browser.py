@@ -8,7 +8,7 @@ import threading
 
 import pytest
 
-from tests.support.fake import WRITE, await_signal, reply, write
+from tests.support.fake import WRITE, await_signal, reply, until, write
 from tests.web.dashboard import CHROMIUM, chromium, serving
 from tests.web.samples import FILE, MARKUP, brainstorm, marked_up
 
@@ -34,6 +34,13 @@ def see(page, selector, text):
 
 def press(page, name):
     page.get_by_role("button", name=name, exact=True).press("Enter")
+
+
+def fresh_text(page):
+    """What the same address shows to someone who has only just opened it."""
+    with page.context.browser.new_page() as other:
+        other.goto(page.url)
+        return other.inner_text("main")
 
 
 def test_a_run_goes_live_is_approved_and_ends_verified(bench, ui, page):
@@ -64,9 +71,7 @@ def test_a_run_goes_live_is_approved_and_ends_verified(bench, ui, page):
     assert (dialogs, page.locator("main img, main script, .question").count()) == ([], 0)
     assert all(url.startswith(f"http://127.0.0.1:{ui.port}/") and ui.token in url for url in requests)
 
-    followed = page.inner_text("main")
-    page.reload()
-    assert page.inner_text("main") == followed
+    until(lambda: page.inner_text("main") == fresh_text(page))
     page.set_viewport_size({"width": 360, "height": 700})
     for path in (page.url, ui.url(), ui.url("/stats")):
         page.goto(path)

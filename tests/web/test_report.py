@@ -10,6 +10,7 @@ from proofcrew.web import pages
 from proofcrew.web.actions import Respond, perform
 from proofcrew.web.render import document, prose
 from proofcrew.web.views import run_view
+from tests.support.fake import reply
 from tests.web.samples import FILE, MARKUP, brainstorm, marked_up
 
 
@@ -75,6 +76,24 @@ def test_a_pick_goes_back_into_the_run(bench):
     control.follow(handle.record, lambda: None)
     assert "Banner: Only warn.\n\nbut in red" in bench.fake.calls("lead")[0].prompt
     assert [card.chosen_by for card in run_view(handle.record).options["brainstorm"]] == ["", "you"]
+
+
+def test_stages_follow_the_router_and_a_rejection_stops_the_run(bench):
+    bench.fake.script(router=reply(recipe="fix", reason="It needs a plan."))
+    handle = control.find(bench.project.json("run", "Do it", exits=3)["run"], bench.project.root)
+    view = run_view(handle.record)
+    stages = {stage.name: stage.status for stage in view.stages}
+    assert [stages.get(name) for name in ("route", "checkpoint", "execute", "pr")] == [
+        "done",
+        "waiting",
+        "pending",
+        None,
+    ]
+    assert [(task.id, task.status) for task in view.tasks] == [("one", "pending")]
+
+    perform(handle, Respond("checkpoint/1", "reject", "half a thought"))
+    control.follow(handle.record, lambda: None)
+    assert (handle.record.row().status, len(bench.fake.calls("planner"))) == ("cancelled", 1)
 
 
 def test_prose_has_structure_but_no_links_images_or_html():

@@ -55,18 +55,23 @@ def test_a_port_in_use_is_named(project):
     assert (done.returncode, "leave out --port" in done.stderr) == (2, True)
 
 
-def test_a_missing_extra_names_its_install_line(project, tmp_path):
-    (tmp_path / "sitecustomize.py").write_text("import sys; sys.modules['uvicorn'] = None")
-    done = project.crew("ui", "--no-open", env={"PYTHONPATH": str(tmp_path)})
+def test_without_the_extra_ui_names_its_install_line_and_report_works(bench, tmp_path):
+    (tmp_path / "sitecustomize.py").write_text("import sys; sys.modules['uvicorn'] = sys.modules['starlette'] = None")
+    without = {"PYTHONPATH": str(tmp_path)}
+    done = bench.project.crew("ui", "--no-open", env=without)
     assert (done.returncode, "pip install 'proofcrew[web]'" in done.stderr) == (2, True)
+    bench.fake.script(executor="true")
+    bench.quick(exits=1)
+    assert bench.project.json("report", "--html", "run.html", env=without)["status"] == "failed"
+    assert "nothing was changed" in (bench.project.root / "run.html").read_text()
 
 
 def shown(stream, panel, text):
     """Reads events until that panel holds that text."""
-    for line in stream:
-        panels = json.loads(line.removeprefix(b"data:").strip() or "{}").get("panels", [])
-        if any(one["id"] == panel and text in one["html"] for one in panels):
-            return [one["id"] for one in panels]
+    for line in filter(bytes.strip, stream):
+        event = json.loads(line.removeprefix(b"data:"))
+        if event["id"] == panel and text in event["html"]:
+            return
     raise AssertionError("the stream ended")
 
 
@@ -89,7 +94,7 @@ def test_a_run_is_followed_and_steered(bench, ui):
     until(lambda: record.row().status == "waiting")
     good = plan.read_text()
     plan.write_text("no front matter")
-    assert "activity" not in shown(stream, "plan", "has no front matter")
+    shown(stream, "plan", "has no front matter")
     assert ui.post(run, action="answer", key="checkpoint/2")[0] == 409
     plan.write_text(good.replace("Add one", "Add it my way"))
     shown(stream, "plan", "Add it my way")

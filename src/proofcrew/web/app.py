@@ -63,12 +63,13 @@ class _Dashboard:
             return pages.home_page(self._repo, journal, self._token)
 
     def show(self, request: Request) -> Response:
-        """A page; or with `held`, the digests of the panels that the browser has, the stream of its changes."""
+        """A page; or with `held`, the `id:digest` of each panel that the browser has, the stream of its changes."""
         if (held := request.query_params.get("held")) is None:
             return HTMLResponse(document(self._build(request), project=self._repo.root.name, token=self._token))
         name = request.path_params.get("run")
         pulse = Pulse(self._repo.state, name and _record(existing(self._repo.state), name).id)
-        events = updates(functools.partial(self._build, request), pulse, set(held.split(",")), self._stopping)
+        digests = {panel: digest for panel, _, digest in (pair.partition(":") for pair in held.split(","))}
+        events = updates(functools.partial(self._build, request), pulse, digests, self._stopping)
         return StreamingResponse(events, media_type="text/event-stream")
 
     def _perform(self, name: str, action: Action) -> None:

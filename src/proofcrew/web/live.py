@@ -3,11 +3,11 @@
 import asyncio
 import contextlib
 import time
-from collections.abc import AsyncGenerator, Callable
+from collections.abc import AsyncGenerator, Callable, Iterator
 from pathlib import Path
 
 import msgspec
-from starlette.concurrency import run_in_threadpool
+from starlette.concurrency import iterate_in_threadpool
 
 from proofcrew.process.locks import is_locked
 from proofcrew.store.journal import Journal, existing
@@ -15,8 +15,8 @@ from proofcrew.web.render import Page, digest
 from proofcrew.web.views import PLAN_FILE
 
 POLL = 0.1  # seconds
-# While a run is under way its clocks move with no write. They are redrawn so rarely that this takes a 500th of a core.
-_CLOCK_THRIFT = 500
+# While a run is under way its clocks move with no write. The dearer a page is to draw, the rarer those redraws.
+_CLOCK_THRIFT = 1000
 
 
 class Pulse:
@@ -52,22 +52,18 @@ def _modified(path: Path) -> int:
         return 0
 
 
-def _changes(build: Callable[[], Page], held: set[str]) -> tuple[bytes, set[str], float]:
-    """An event with the panels that the browser does not hold, what it will hold then, and the work that took."""
-    started = time.thread_time()
+def _changes(build: Callable[[], Page], held: dict[str, str]) -> Iterator[bytes]:
+    """An event for each panel that the browser does not hold as it is now, from the top of the page down."""
     page = build()
-    digests = {name: digest(name, html) for name, html in page.panels.items()}
-    panels = [
-        {"id": name, "digest": digests[name], "html": str(html)}
-        for name, html in page.panels.items()
-        if digests[name] not in held
-    ]
-    event = b"data: %b\n\n" % msgspec.json.encode({"title": page.title, "panels": panels})
-    return event, set(digests.values()), time.thread_time() - started
+    for name, panel in page.panels.items():
+        if (mark := digest(html := panel())) != held.get(name):
+            held[name] = mark
+            event = {"title": page.title, "id": name, "digest": mark, "html": str(html)}
+            yield b"data: %b\n\n" % msgspec.json.encode(event)
 
 
 async def updates(
-    build: Callable[[], Page], pulse: Pulse, held: set[str], stopping: Callable[[], bool]
+    build: Callable[[], Page], pulse: Pulse, held: dict[str, str], stopping: Callable[[], bool]
 ) -> AsyncGenerator[bytes]:
     """Server-sent events, until the browser leaves or the server stops."""
     seen, clock_due = None, 0.0
@@ -76,7 +72,9 @@ async def updates(
             now = pulse.take()
             _, driven, _ = now
             if now != seen or (any(driven) and time.monotonic() > clock_due):
-                event, held, work = await run_in_threadpool(_changes, build, held)
-                seen, clock_due = now, time.monotonic() + max(1, work * _CLOCK_THRIFT)
-                yield event
+                started = time.process_time()
+                async for event in iterate_in_threadpool(_changes(build, held)):
+                    yield event
+                work = time.process_time() - started
+                seen, clock_due = now, time.monotonic() + min(max(work * _CLOCK_THRIFT, 3), 60)
             await asyncio.sleep(POLL)

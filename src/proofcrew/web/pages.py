@@ -11,7 +11,7 @@ from proofcrew.model.errors import CrewError
 from proofcrew.store import ideas, stats
 from proofcrew.store.journal import Journal
 from proofcrew.web.diffs import Span, changed_files
-from proofcrew.web.render import Page, fragment
+from proofcrew.web.render import Page, Panel, fragment, panel
 from proofcrew.web.views import RunView
 
 MOST_RUNS = 100
@@ -27,29 +27,31 @@ _RUN_PANELS = {
 def _diff(repo: Repo, span: Span) -> Markup:
     """Commits never change, so a live page pays for this once."""
     try:
-        return fragment("run/files", span=span, files=changed_files(repo, span), error="")
+        return fragment("run/diff", span=span, files=changed_files(repo, span), error="")
     except CrewError as error:  # such as after the run's refs were cleaned up
-        return fragment("run/files", span=span, files=[], error=str(error))
+        return fragment("run/diff", span=span, files=[], error=str(error))
 
 
 def run_page(repo: Repo, view: RunView, *, live: bool) -> Page:
-    values = {"view": view, "run": view.report, "live": live, "files": view.span and _diff(repo, view.span)}
-    regions = {
-        region: {name: fragment(f"run/{name}", **values) for name in names} for region, names in _RUN_PANELS.items()
-    }
+    def one(name: str) -> Panel:
+        if name == "diff":
+            return lambda: _diff(repo, view.span) if view.span else Markup()
+        return panel(f"run/{name}", view=view, run=view.report, live=live)
+
+    regions = {region: {name: one(name) for name in names} for region, names in _RUN_PANELS.items()}
     return Page(f"{view.report.status} · {view.report.title}", "run", regions)
 
 
 def home_page(repo: Repo, journal: Journal | None, token: str) -> Page:
     listed = ideas.Ideas(journal.database).listed() if journal else []
-    main = {"runs": fragment("project/runs", runs=recent_runs(journal, MOST_RUNS), token=token)}
+    main = {"runs": panel("project/runs", runs=recent_runs(journal, MOST_RUNS), token=token)}
     side = {
-        "loops": fragment("project/loops", loops=overview(repo, journal), token=token),
-        "ideas": fragment("project/ideas", ideas=listed),
+        "loops": panel("project/loops", loops=overview(repo, journal), token=token),
+        "ideas": panel("project/ideas", ideas=listed),
     }
     return Page("Runs", "home", {"main": main, "side": side})
 
 
 def stats_page(journal: Journal | None) -> Page:
     figures = stats.stats(journal.database) if journal else stats.Stats()
-    return Page("Statistics", "stats", {"top": {"stats": fragment("project/stats", stats=figures)}})
+    return Page("Statistics", "stats", {"top": {"stats": panel("project/stats", stats=figures)}})

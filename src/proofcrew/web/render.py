@@ -4,6 +4,7 @@ import base64
 import functools
 import hashlib
 import time
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -23,18 +24,19 @@ from proofcrew.web.options import cards
 
 HERE = Path(__file__).parent
 LONGEST_PROSE = 100_000
+Panel = Callable[[], Markup]  # drawn on demand, so that a run's state need not wait for its diff
 
 
 class Page(Struct, frozen=True):
-    """Panels are the parts that a live page replaces one by one. They are given by region, then by id."""
+    """A live page replaces its panels one by one. They are given by region, then by id."""
 
     title: str
     section: str
-    regions: dict[str, dict[str, Markup]]
+    regions: dict[str, dict[str, Panel]]
 
     @property
-    def panels(self) -> dict[str, Markup]:
-        return {name: html for region in self.regions.values() for name, html in region.items()}
+    def panels(self) -> dict[str, Panel]:
+        return {name: one for region in self.regions.values() for name, one in region.items()}
 
 
 @functools.cache
@@ -42,8 +44,8 @@ def asset(name: str) -> Markup:
     return Markup((HERE / "static" / name).read_text(encoding="utf-8"))
 
 
-def digest(name: str, html: str) -> str:
-    return hashlib.sha1(f"{name} {html}".encode(), usedforsecurity=False).hexdigest()[:12]
+def digest(html: str) -> str:
+    return hashlib.sha1(html.encode(), usedforsecurity=False).hexdigest()[:12]
 
 
 def policy(*, live: bool) -> str:
@@ -122,6 +124,10 @@ def fragment(template: str, **values: Any) -> Markup:
     return Markup(_environment().get_template(f"{template}.html").render(values).strip())
 
 
+def panel(template: str, **values: Any) -> Panel:
+    return functools.partial(fragment, template, **values)
+
+
 def warm_up() -> None:
     """Compiles every template, so that the first page does not wait for that."""
     for name in _environment().list_templates():
@@ -136,5 +142,5 @@ def document(page: Page, *, project: str = "", token: str = "") -> str:
 
 
 def error_page(title: str, message: str, token: str = "") -> str:
-    panel = fragment("error", title=title, message=message)
-    return document(Page(title, "error", {"top": {"error": panel}}), token=token)
+    panels = {"error": panel("error", title=title, message=message)}
+    return document(Page(title, "error", {"top": panels}), token=token)

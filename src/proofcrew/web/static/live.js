@@ -3,6 +3,7 @@
 
 const byId = (id) => document.getElementById(id);
 let stream = null;
+let retry = null;
 
 const alike = (one, other) => one.nodeName === other.nodeName && one.id === other.id;
 
@@ -50,31 +51,29 @@ function tidy(root) {
   return root;
 }
 
-function show({ title, panels }) {
-  for (const { id, digest, html } of panels) {
-    const wanted = document.createElement("template");
-    wanted.innerHTML = html;
-    morph(byId(id), tidy(wanted.content));
-    byId(id).dataset.digest = digest;
-  }
+function show({ title, id, digest, html }) {
+  const wanted = document.createElement("template");
+  wanted.innerHTML = html;
+  morph(byId(id), tidy(wanted.content));
+  byId(id).dataset.digest = digest;
   if (document.title !== title) document.title = byId("spoken").textContent = title;
 }
 
 // A hidden tab lets go of its stream: a browser keeps only six connections to one server.
 function listen() {
+  clearTimeout(retry);
   stream?.close();
   if (document.hidden) return;
   const address = new URL(location);
-  address.searchParams.set("held", [...document.querySelectorAll(".panel")].map((panel) => panel.dataset.digest));
+  const panels = [...document.querySelectorAll(".panel")];
+  address.searchParams.set("held", panels.map((panel) => `${panel.id}:${panel.dataset.digest}`));
   stream = new EventSource(address);
-  stream.onmessage = (event) => {
-    byId("offline").hidden = true;
-    show(JSON.parse(event.data));
-  };
+  stream.onopen = () => (byId("offline").hidden = true);
+  stream.onmessage = (event) => show(JSON.parse(event.data));
   stream.onerror = () => {
     byId("offline").hidden = false;
     stream.close();
-    setTimeout(listen, 2000);
+    retry = setTimeout(listen, 2000);
   };
 }
 
