@@ -62,3 +62,20 @@ def test_the_pushed_commit_is_signed_by_the_user(bench, remote, home):
         bench.project.git("config", key, value)
     pushed = remote.git("cat-file", "commit", bench.quick("Do it", "--pr")["branch"])
     assert "BEGIN SSH SIGNATURE" in pushed and "author Test <test@example.invalid>" in pushed
+
+
+def test_no_stage_gets_a_commit_past_the_hooks(bench):
+    hook(bench.project, ".git/hooks/pre-commit", "! git diff --cached | grep -q BAD")
+    bench.project.commit({".crew/recipes/ours.toml": 'stages = [{command = "echo bad | tr a-z A-Z > made.txt"}]'})
+    assert "a commit hook refused" in bench.recipe("ours", exits=1)["reason"]
+    proof = {"path": "proof.sh", "content": "exit 1 # BAD", "command": "sh proof.sh"}
+    objection = reply(findings=[{"problem": "It is wrong", "reproduction": proof}])
+    bench.fake.script(
+        test_engineer=write("acceptance.txt", "BAD"),
+        verifier=f"test -e proof.sh && {reply(findings=[])} || {objection}",
+        review=write("proof.sh", "true"),
+    )
+    result = bench.recipe("infra")
+    assert "BAD" not in bench.project.git("log", "-p", f"main..{result['branch']}", "--format=")
+    assert "hooks refused" in bench.fake.calls("test-engineer")[1].prompt
+    assert "hooks refused" in bench.fake.calls(task="review")[0].prompt

@@ -6,9 +6,10 @@ from typing import Any
 from msgspec.structs import replace
 
 from proofcrew.engines import control
-from proofcrew.engines.landing import contains, delivered
+from proofcrew.engines.landing import delivered
 from proofcrew.engines.report import report
 from proofcrew.engines.start import Order, Prepared, prepare
+from proofcrew.git.commits import contains
 from proofcrew.git.repo import Repo
 from proofcrew.model.errors import CrewError
 from proofcrew.model.evidence import Terms

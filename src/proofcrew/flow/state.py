@@ -16,6 +16,7 @@ from proofcrew.model.results import Signals
 from proofcrew.model.runs import Remark, Spec, Status
 from proofcrew.model.settings import Route
 from proofcrew.model.steps import Announce, Level, Remember
+from proofcrew.model.untrusted import unquoted
 
 T = TypeVar("T")
 
@@ -99,7 +100,7 @@ class Run:
             may_change_tests=[test for source in declared for test in source.may_change_tests],
             may_touch=[path for source in declared for path in source.may_touch],
             approved=[*self.approved, *approved],
-            brief="\n".join([self.spec.request, *(plan.body for plan in plans), *(task.goal for task in tasks)]),
+            brief=unquoted("\n".join([self.spec.request, *(one.body for one in plans), *(t.goal for t in tasks)])),
         )
 
     async def final_terms(self, tasks: Iterable[Task] = (), approved: Iterable[str] = ()) -> Terms:

@@ -4,7 +4,6 @@ from typing import Any
 
 import click
 
-from proofcrew.cli.evidence import as_markdown
 from proofcrew.cli.options import approve_option, as_settings, gate_options
 from proofcrew.cli.output import json_option, say
 from proofcrew.cli.summary import present
@@ -12,6 +11,7 @@ from proofcrew.engines import checking
 from proofcrew.engines.project import fork_point
 from proofcrew.git.commits import commit_uncommitted
 from proofcrew.git.repo import find_repo
+from proofcrew.model.markdown import as_markdown
 
 
 @click.command()

@@ -58,6 +58,8 @@ async def _try(run: Run, key: str, attempt: Attempt) -> str:
     merged = await run.ctx.step(f"{key}/add", Merge(run.head, attempt.commit, work.subject or "Add acceptance tests"))
     if merged.conflicts:
         return f"they clash with the change in {', '.join(merged.conflicts)}; use files of your own"
+    if merged.refusal:
+        return f"the project's commit hooks refused them: {merged.refusal}"
     before, run.head = run.head, merged.commit
     evidence = await judge_head(run, f"{key}/gate")
     if evidence.verdict == "passed":

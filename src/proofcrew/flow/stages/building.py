@@ -95,5 +95,8 @@ async def shell(run: Run, key: str, stage: Stage) -> None:
     hand_over(run, f"Output of `{headline(stage.command)}`", clip(ran.output.strip(), 20_000))
     if ran.commit:
         message = f"Run {headline(stage.command, 60)}"
-        run.head = (await run.ctx.step(f"{key}/commit", Merge(run.head, ran.commit, message))).commit
+        merged = await run.ctx.step(f"{key}/commit", Merge(run.head, ran.commit, message))
+        if merged.refusal:
+            raise Halt(f"a commit hook refused what `{stage.command}` changed: {headline(merged.refusal, 200)}")
+        run.head = merged.commit
         await settle(run, f"{key}/gate")

@@ -88,9 +88,12 @@ async def _substantiate(run: Run, key: str, defect: Defect, open_criteria: list[
         ran = await run.ctx.step(f"{key}/reproduce", Reproduce(run.head, proof.path, proof.content, proof.command))
         if ran.commit and ran.exit_code and ran.exit_code not in _CANNOT_RUN:
             message = f"Add a regression test: {headline(defect.problem, 48)}"
-            commit = (await run.ctx.step(f"{key}/keep", Merge(run.head, ran.commit, message))).commit
+            kept = await run.ctx.step(f"{key}/keep", Merge(run.head, ran.commit, message))
             case = f"{defect.problem}\n\n{proof.path} shows it. `{proof.command}` prints:\n{clip(ran.output, 4000)}"
-            return Challenge(Task("review", f"Fix: {headline(defect.problem)}", check=proof.command), case, commit)
+            if kept.refusal:
+                case += f"\n\nAdd that file too. The commit hooks refused it:\n{kept.refusal}\n\n{proof.content}"
+            task = Task("review", f"Fix: {headline(defect.problem)}", check=proof.command)
+            return Challenge(task, case, run.head if kept.refusal else kept.commit)
     if defect.criterion and defect.criterion in open_criteria:
         case = f"Acceptance criterion {defect.criterion} ({run.criteria[defect.criterion - 1]}): {defect.problem}"
         return Challenge(Task("review", f"Fix: {headline(defect.problem)}"), case, run.head)
