@@ -44,6 +44,7 @@ COMMANDS: dict[str, dict[str, tuple[str, str]]] = {
         "merge": ("merge", "Combine several runs through the gate."),
         "loop": ("loop", "Repeat a job on a timer, within a daily cap."),
         "release": ("release", "Bump the version, check, build, tag and publish."),
+        "worker": ("worker", "Take steps of Temporal runs on this machine."),
         "tracking": ("tracking", "Give out the next tracking code."),
     },
     "Memory": {
@@ -53,7 +54,7 @@ COMMANDS: dict[str, dict[str, tuple[str, str]]] = {
         "idea": ("idea", "Follow ideas from spark to project."),
     },
     "Set up and look after": {
-        "init": ("init", "Install crew's commands and hooks in Claude Code."),
+        "init": ("init", "Install crew's commands in Claude Code, or another host."),
         "refresh": ("init", "Update them after agents or settings change."),
         "uninstall": ("init", "Take them out again, to the byte."),
         "switch": ("omc", "Choose how to work beside oh-my-claudecode."),
@@ -61,6 +62,7 @@ COMMANDS: dict[str, dict[str, tuple[str, str]]] = {
         "import": ("moving", "Bring in another tool's agents, models and notes."),
         "setup-lsp": ("lsp", "Install and register the project's language servers."),
         "doctor": ("doctor", "Find what is wrong with this set-up."),
+        "mcp": ("mcp", "Serve crew's tools over MCP, on stdio."),
         "hook": ("hook", "The command that Claude Code's hooks call."),
         "worktree": ("housekeeping", "List or remove pooled worktrees."),
         "gc": ("housekeeping", "Report and free the disk that crew uses."),

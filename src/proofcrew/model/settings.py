@@ -6,6 +6,7 @@ from msgspec import Meta, Struct
 
 from proofcrew.model.host_settings import ClaudeSettings, GuardSettings
 from proofcrew.model.ship_settings import LoopSettings, NotifySettings, PrSettings, ReleaseSettings
+from proofcrew.model.temporal_settings import TemporalSettings
 
 Category = Literal["quick", "standard", "deep", "ultrabrain", "visual-engineering"]
 Text = Annotated[str, Meta(pattern=r"\S")]
@@ -65,6 +66,7 @@ class Settings(Struct, frozen=True):
     allow: Annotated[list[str], Meta(description="Further backends that may get the code, in order of fallback.")] = []
     exclude: Annotated[list[str], Meta(description="Backends, vendors or models (globs) never to use.")] = []
     recipe: Annotated[str, Meta(description="The recipe of a bare `crew run`.")] = "auto"
+    engine: Annotated[Literal["local", "temporal"], Meta(description="What drives a run.")] = "local"
     language: Annotated[Literal["en", "ko", "ja", "zh"], Meta(description="How agents address you.")] = "en"
     jobs: Annotated[int, Meta(ge=1, le=256, description="Agents at once.")] = 4
     attempts: Annotated[int, Meta(ge=1, le=100, description="Attempts per task, in all.")] = 3
@@ -93,6 +95,7 @@ class Settings(Struct, frozen=True):
     loop: LoopSettings = LoopSettings()
     release: ReleaseSettings = ReleaseSettings()
     notify: NotifySettings = NotifySettings()
+    temporal: TemporalSettings = TemporalSettings()
     feedback_url: Annotated[str, Meta(description="The repository that `crew feedback` opens issues in.")] = ""
 
 

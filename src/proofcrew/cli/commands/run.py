@@ -91,6 +91,7 @@ def _rehearse(spec: Spec, as_json: bool) -> None:
 @click.option("--base", metavar="REV", help="For `review` and `doc`: what to compare with.")
 @click.option("--yes", "-y", is_flag=True, help="Pass checkpoints. This never approves a finding of the gate.")
 @click.option("--dry-run", is_flag=True, help="Show the stages and models, and stop.")
+@click.option("--engine", type=click.Choice(["local", "temporal"]), help="What drives the run.")
 @detach_option
 @json_option
 def run(words: tuple[str, ...], dry_run: bool, detach: bool, as_json: bool, **options: Any) -> int:
