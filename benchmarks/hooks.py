@@ -20,7 +20,10 @@ MOST_OF_BARE, LEAST_UNDER_RIVAL, MOST_FOR_STATUS_LINE = 1.6, 4, 3
 CALLS = {
     "shell call": ("Bash", {"command": "python -m pytest -q tests/test_app.py 2>&1 | tail -20"}),
     "edit call": ("Edit", {"file_path": "{project}/src/app.py", "old_string": "a", "new_string": "b"}),
-    "parsed shell call": ("Bash", {"command": "rm -rf build && make"}),  # not ordinary: the screen cannot clear it
+    "parsed shell call": (
+        "Bash",
+        {"command": "cd build && rm -rf * && cmake .."},
+    ),  # not ordinary: the screen cannot clear it
 }
 Launch = tuple[list[str], Path, bytes]
 

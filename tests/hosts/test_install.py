@@ -6,6 +6,7 @@ import tomllib
 import pytest
 
 from proofcrew.config.files import validate
+from proofcrew.config.settings import project_settings
 from proofcrew.hosts import atomic
 from proofcrew.hosts.claude import registration
 from proofcrew.hosts.claude.install import PLUGIN
@@ -156,6 +157,7 @@ def test_the_users_status_line_stays(crew, project, home):
 
 def test_every_line_of_the_settings_file_can_be_switched_on(crew, project):
     crew("init", "--config")
+    assert project_settings(project.root) == Settings()
     lines = (project.root / ".crew/config.toml").read_text().splitlines()[1:-1]
     layer = tomllib.loads("\n".join(line.removeprefix("# ") for line in lines))
     assert layer["claude"]["delegation"] == "warn"

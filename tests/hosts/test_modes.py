@@ -39,6 +39,14 @@ def test_ralph_holds_a_red_tree_and_lets_a_green_one_go(project):
     assert project.git("status", "--porcelain") == "?? fixed"
 
 
+def test_a_finding_for_a_person_is_put_to_the_model_once_and_then_to_the_user(talk, project):
+    configure(project, "true")
+    talk.says("ralph: go")
+    project.write({".github/workflows/ci.yml": "on: push"})
+    assert "ci.yml" in talk.stop()["reason"]
+    assert "needs you" in talk.stop()["systemMessage"]
+
+
 def test_rounds_are_bounded(talk):
     talk.says("ralph: go")
     answers = []

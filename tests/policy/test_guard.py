@@ -86,7 +86,7 @@ def test_broken_settings_leave_it_on(talk, home):
 
 
 def test_commands_past_its_limits_are_refused(talk):
-    assert "split" in denial(talk.shell("rm x " * 200_000))
+    assert "split" in denial(talk.shell("rm ../x " * 100_000))
     assert "nested" in denial(talk.shell("echo " + "$(" * 2000 + "rm x" + ")" * 2000))
 
 
@@ -103,4 +103,4 @@ PIECES += ["sudo ", "xargs ", "for a in ", "; do ", "; done", ".env", "git push 
 def test_any_text_gets_a_verdict_and_the_screen_never_hides_one(script):
     place = Place("/work/project", "/work/project", "/home/me")
     if judge_commands(commands(script, place), place, Allowance()):
-        assert screen.may_harm(script, screen.words_of(script), place.folder)
+        assert screen.may_harm(script, screen.words_of(script), place.folder, place.home)

@@ -24,8 +24,11 @@ def _short(path: Path) -> str:
 
 
 def _lines(changes: list[Change]) -> list[str]:
+    def kind(change: Change) -> tuple[str, Path]:
+        return change.verb, change.path.parent
+
     lines: list[str] = []
-    for (verb, folder), group in groupby(changes, lambda change: (change.verb, change.path.parent)):
+    for (verb, folder), group in groupby(sorted(changes, key=kind), kind):
         names = [_short(change.path) for change in group]
         lines += [f"{verb:7}{name}" for name in ([f"{_short(folder)}/ ({len(names)} files)"] if names[3:] else names)]
     return lines

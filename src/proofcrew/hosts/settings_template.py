@@ -19,10 +19,10 @@ def _table(record: Struct, name: str) -> list[str]:
         value: Any = getattr(record, field.name)
         about = "".join(meta.description or "" for meta in get_args(field.type) if isinstance(meta, Meta))
         if isinstance(value, dict) and about:
-            tables += ["", f"# [{name}{'.' if name else ''}{field.encode_name}]  # {about}"]
+            tables += ["", f"[{name}{'.' if name else ''}{field.encode_name}]  # {about}"]
         elif about and value is not None:
             keys.append(f"# {field.encode_name} = {json.dumps(msgspec.to_builtins(value))}  # {about}")
-    return ["", *([f"# [{name}]"] if name else []), *keys, *tables]
+    return ["", *([f"[{name}]"] if name else []), *keys, *tables]
 
 
 def template(*, for_user: bool) -> str:

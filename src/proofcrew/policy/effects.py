@@ -85,4 +85,6 @@ def deleted_whole(command: Command) -> list[str]:
         operands = _found_and_deleted(arguments)[0]
     elif name != "rm" or not options.keys() & {"-r", "-R", "--recursive"}:
         return []
-    return [re.sub(r"(/\.?\*+)+$", "", command.path(word)) or "/" for word in operands if word and UNKNOWN not in word]
+    return [
+        re.sub(r"(/\.?\*+){1,9}$", "", command.path(word)) or "/" for word in operands if word and UNKNOWN not in word
+    ]

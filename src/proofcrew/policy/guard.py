@@ -24,8 +24,8 @@ RULES = {
 _GIT_VALUED = ("-C", "-c", "--git-dir", "--work-tree", "--namespace", "--config-env")
 _SQL_CLIENTS = {"psql", "pgcli", "mysql", "mariadb", "sqlite3", "duckdb", "sqlcmd", "clickhouse-client", "cockroach"}
 _REMOTE = ("docker", "docker-compose", "podman", "kubectl", "ssh")
-_SQL_ASIDES = re.compile(r"'[^']*'|--\s[^\n]*|/\*.*?\*/", re.DOTALL)
-_SQL_DROP = re.compile(r"\bdrop\s+(table|database|schema)\b|(^|[;\n=])\s*truncate\s+[\w\"`]", re.IGNORECASE)
+_SQL_ASIDES = re.compile(r"'[^']*'|--\s[^\n]*|/\*.*?(?:\*/|\Z)", re.DOTALL)
+_SQL_DROP = re.compile(r"\bdrop\s+(table|database|schema)\b|(^|[;\n=])[ \t]*truncate\s+[\w\"`]", re.IGNORECASE)
 _SYSTEM_FOLDERS = ("/bin", "/boot", "/etc", "/home", "/lib", "/opt", "/root", "/sbin", "/usr", "/var", "/Users")
 
 

@@ -2,7 +2,7 @@
 
 _TEMPLATES = ("example", "sample", "template", "dist", "defaults", "schema", "md")
 _KEY_SUFFIXES = (".pem", ".key", ".p12", ".pfx", ".jks", ".keystore", ".ppk")
-_KEY_FILES = ("id_rsa", "id_dsa", "id_ecdsa", "id_ed25519", "id_ecdsa_sk", "id_ed25519_sk", ".netrc", ".pypirc")
+_KEY_FILES = ("id_rsa", "id_dsa", "id_ecdsa", "id_ed25519", "credentials.json", ".netrc", ".pypirc")
 _KEY_FOLDERS = (".ssh", ".gnupg", ".aws")
 _SOURCE = {
     *("py", "pyi", "ipynb", "js", "jsx", "mjs", "cjs", "ts", "tsx", "mts", "cts", "vue", "svelte", "astro", "html"),

@@ -6,7 +6,8 @@ Each test here may say "look closer" too often, and must never clear what the fu
 from proofcrew.policy.paths import has_source_suffix, protection
 
 _SEPARATE = str.maketrans(dict.fromkeys(";&|()<>{}`=,$", " "))
-_RISKY = {"rm", "-delete", "push", "reset", "clean", "drop", "truncate", "dropdb", "crew", "proofcrew"}
+_RISKY = {"-delete", "--hard", "--mirror", "drop", "truncate", "dropdb", "crew", "proofcrew"}
+_LEAD_ELSEWHERE = {"cd", "pushd", "xargs", "find"}
 _WRITERS = {"rm", "tee", "cp", "mv", "ln", "install", "rsync", "dd", "touch", "unlink", "shred", "curl", "wget"}
 _PATCHERS = {"patch", "apply"}
 _EDITORS = {"sed", "gsed", "perl", "ruby"}
@@ -32,8 +33,21 @@ def _may_write(command: str, words: set[str]) -> bool:
     return ">" in command or bool(in_place or words & _WRITERS or words & _PATCHERS) or scripted
 
 
-def may_harm(command: str, words: set[str], folder: str) -> bool:
-    if words & _RISKY:
+def _may_force(words: set[str]) -> bool:
+    forced = any(word.startswith("+") or (word.startswith("-") and "f" in word) for word in words)
+    return forced and "git" in words and ("push" in words or "clean" in words)
+
+
+def _stays_below(command: str, words: set[str], folder: str, home: str) -> bool:
+    """Whether every path in the command is spelled out, and lies in the folder, which does not hold the home."""
+    if words & _LEAD_ELSEWHERE or any(sign in command for sign in ("..", *"$`~*{\\")):
+        return False
+    leads_out = any(word.startswith("/") or (word and not word.strip("./")) for word in words - {"/dev/null"})
+    return not leads_out and not home.startswith(folder.rstrip("/") + "/")
+
+
+def may_harm(command: str, words: set[str], folder: str, home: str) -> bool:
+    if words & _RISKY or _may_force(words) or ("rm" in words and not _stays_below(command, words, folder, home)):
         return True
     return _may_write(command, words) and ("{" in command or any(map(protection, (folder, *words))))
 

@@ -13,6 +13,7 @@ from proofcrew.policy.options import parse, program, unwrapped
 UNKNOWN = "\0"  # stands for text that only running the script would tell
 _ELSEWHERE = f"/{UNKNOWN}" * 8  # a folder that is not known, and that no run of `..` climbs out of
 _MOST_READINGS = 64
+_LONGEST_VALUE = 4096  # of a folder or a variable that is followed; `A=$A$A` would double at each step
 _SHELLS = ("sh", "bash", "zsh", "dash", "ksh", "su")
 _LITERALS = ("word", "number", "string_content")
 _BRACES = re.compile(r"(.*?)\{([^{}]*,[^{}]*)\}(.*)", re.DOTALL)
@@ -108,7 +109,8 @@ class _Reader:
 
     def assign(self, node: Node) -> str:
         name, value = _text(node.named_children[0]), node.child_by_field_name("value")
-        self.variables[name] = (self.expand(value, quoted=True) if value else []) or [""]
+        values = (self.expand(value, quoted=True) if value else []) or [""]
+        self.variables[name] = [one if len(one) <= _LONGEST_VALUE else UNKNOWN for one in values]
         return f"{name}={self.variables[name][0]}"
 
     def redirected(self, node: Node, stdin: str) -> str:
@@ -163,7 +165,8 @@ class _Reader:
         name, arguments = program(command.words), command.words[1:]
         options, operands = parse(arguments, ("-o", "-O"))
         if name in ("cd", "pushd"):
-            self.folder = _ELSEWHERE if operands == ["-"] else command.path(next(iter(operands), self.place.home))
+            folder = command.path(next(iter(operands), self.place.home))
+            self.folder = _ELSEWHERE if operands == ["-"] or len(folder) > _LONGEST_VALUE else folder
             return ""
         if name == "eval":
             return self.read(" ".join(arguments))

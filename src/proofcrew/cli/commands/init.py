@@ -33,20 +33,21 @@ def _choice_options(command: F) -> F:
 def _install(scope: Scope, options: dict[str, Any], *, config: bool = False) -> bool:
     flags = {name: value for name in _CHOICES if (value := options.pop(name, None))}
     found = install.propose(scope, flags, config=config)
-    for notice in found.notices:
+    notices = [*found.agent_problems, *found.notices]
+    for notice in notices:
         say(notice, "warning")
     say(f"{counted(found.agents, 'agent')} of your own; maturity {found.maturity}; mode {found.settings.mode}")
     facts = {"agents": found.agents, "maturity": found.maturity, "mode": found.settings.mode, "omc": found.beside_omc}
-    facts |= {"notices": found.notices, "plugin": str(install.PLUGIN)}
+    facts |= {"notices": notices, "plugin": str(install.PLUGIN)}
     return carry_out(found.proposal, install.apply, facts, **options)
 
 
 def update(options: dict[str, Any]) -> None:
+    """The project's install, or else the user's."""
     scope = install.scope_at(project_root(), user=options.pop("user"))
-    if not install.is_installed(scope):
-        other = ", or pass --user" if scope.root and install.is_installed(USER) else ""
-        raise CrewError(f"crew is not installed in {scope.folder}; run `crew init{scope.flag}`{other}")
-    _install(scope, options)
+    if (installed := next(filter(install.is_installed, (scope, USER)), None)) is None:
+        raise CrewError(f"crew is not installed in {scope.folder}; run `crew init{scope.flag}`")
+    _install(installed, options)
 
 
 @click.command()

@@ -32,9 +32,7 @@ def _install(scope: Scope) -> Iterator[Check]:
         yield Check("files", "warning", f"missing or out of date: {', '.join(others)}; {remedy}", fixable)
     else:
         yield Check("files", "passed", "the commands, the prompt and its markers are up to date")
-    for notice in found.notices:
-        if "oh-my-claudecode" in notice:
-            yield Check("oh-my-claudecode", "warning", notice)
+    yield from (Check("install", "warning", notice) for notice in found.notices)
 
 
 def _installs(root: Path) -> Iterator[Check]:

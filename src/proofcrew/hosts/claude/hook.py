@@ -77,3 +77,6 @@ def main(arguments: list[str]) -> None:
         sys.exit(f"crew: {error}; run `crew doctor`")
     if said:
         sys.stdout.buffer.write(f"{said}\n".encode(errors="replace"))
+    if sys.flags.no_site:  # as the registered command: Python's orderly exit would add a tenth to its time
+        sys.stdout.flush()
+        os._exit(0)

@@ -32,6 +32,7 @@ class Install(Struct, frozen=True):
     agents: int
     maturity: str
     beside_omc: bool
+    agent_problems: list[str]
     notices: list[str]
 
 
@@ -110,6 +111,16 @@ def _is_tracked(repo: Repo | None, path: Path) -> bool:
     return bool(repo and any(repo.ask("ls-files", "--", str(name)) for name in (path, path.resolve())))
 
 
+def _has_own_status_line(scope: Scope) -> bool:
+    lines = [read_json(path).get("statusLine") for path in scope.settings_files]
+    return any(line and not registration.is_ours(line) for line in lines)
+
+
+def _taken_over(files: list[Edit]) -> list[str]:
+    theirs = (file.path for file in files if file.remove(read_exactly(file.path) or ""))
+    return [f"{path} is not as crew wrote it, so it is left alone; delete it to get crew's" for path in theirs]
+
+
 def propose(scope: Scope, flags: dict[str, str], *, config: bool = False) -> Install:
     choices = scope.ledger.choices | flags
     settings = claude_settings(scope, choices)
@@ -120,31 +131,20 @@ def propose(scope: Scope, flags: dict[str, str], *, config: bool = False) -> Ins
     level = orchestrator.maturity(memory, agents) if settings.maturity == "auto" else settings.maturity
     with_rules = not (scope.root and _has_hooks(USER))
     prompt = orchestrator.prompt(agents, settings, level, beside_omc=beside_omc, with_rules=with_rules)
-    lines = [read_json(path).get("statusLine") for path in scope.settings_files]
-    own_line = any(line and not registration.is_ours(line) for line in lines)
+    prompt_file, *memories = _prompt_edits(scope, prompt, inline=settings.output == "inline")
+    files, settings_template = [prompt_file, *_commands(scope)], _settings_template(scope, wanted=config)
+    line = "off" if _has_own_status_line(scope) else settings.status_line
     portable = _is_tracked(repo, scope.settings_file)
-    files = [*_commands(scope), _settings_template(scope, wanted=config)]
-    edits = [
-        registration.settings_edit(scope.settings_file, "off" if own_line else settings.status_line, portable=portable),
-        *_exclusion(repo),
-        *_prompt_edits(scope, prompt, inline=settings.output == "inline"),
-        *files,
-    ]
-    remarks = {
-        "your own status line stays": own_line and settings.status_line != "off",
-        f"{scope.settings_file} is committed, so it calls `crew hook` from PATH, which is slower": portable,
-        f"{omc.NAME} is active and answers to the same prefixes; consider `crew switch integrated`": (
-            beside_omc and settings.mode == "standalone"
-        ),
-    }
-    kept = [edit.path for edit in files[: None if config else -1] if edit.remove(read_exactly(edit.path) or "")]
-    notices = [
-        *roster.problems,
-        *(remark for remark, applies in remarks.items() if applies),
-        *(f"{path} is yours, and stays as it is" for path in kept),
-    ]
+    hooks = registration.settings_edit(scope.settings_file, line, portable=portable)
+
+    notices = _taken_over([*files, settings_template] if config else files)
+    if portable:
+        notices.append(f"{scope.settings_file} is committed, so it calls the slower `crew hook`; stop tracking it")
+    if beside_omc and settings.mode == "standalone":
+        notices.append(f"{omc.NAME} is active and answers to the same prefixes; consider `crew switch integrated`")
+    edits = [*_exclusion(repo), hooks, *memories, settings_template, *files]
     proposal = ledger.propose_install(scope.ledger_file, edits, choices)
-    return Install(proposal, settings, len(agents), level, beside_omc, notices)
+    return Install(proposal, settings, len(agents), level, beside_omc, roster.problems, notices)
 
 
 def propose_removal(scope: Scope) -> Proposal:

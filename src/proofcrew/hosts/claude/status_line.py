@@ -52,7 +52,7 @@ def _users_own(event: Event) -> str:
             command = Event(loads(text)).text("statusLine", "command") if '"statusLine"' in text else ""
         except ValueError:
             continue  # Claude Code passes over such a file too
-        if command and " status-line" not in command:
+        if command and "proofcrew.hosts" not in command and "exec crew hook" not in command:
             return command
     return ""
 

@@ -60,7 +60,7 @@ def _before_write(event: Event, given: str, main_thread: bool) -> Answer:
 def _before_shell(event: Event, script: str, main_thread: bool) -> Answer:
     words = screen.words_of(script)
     watched = main_thread and screen.may_edit_source(script, words) and _rule(event)
-    if not watched and not screen.may_harm(script, words, event.folder):
+    if not watched and not screen.may_harm(script, words, event.folder, os.path.expanduser("~")):
         return {}
     if len(script) > LONGEST_COMMAND:
         return event.deny(f"crew's guard reads commands of up to {LONGEST_COMMAND:,} characters; split this one.")
