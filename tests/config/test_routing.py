@@ -7,9 +7,17 @@ from proofcrew.config.routing import Router
 from proofcrew.config.settings import load_settings
 
 ALIASES = {
-    **{"prometheus": "planner", "atlas": "planner", "metis": "gap-analyst", "momus": "critic", "develop": "executor"},
-    **{"sisyphus-junior": "executor", "hephaestus": "deep-worker", "frontend-ui-ux-engineer": "frontend-engineer"},
-    **{"Tester": "test-engineer", "writer": "doc-writer", "document-writer": "doc-writer"},
+    "prometheus": "planner",
+    "atlas": "planner",
+    "metis": "gap-analyst",
+    "momus": "critic",
+    "develop": "executor",
+    "sisyphus-junior": "executor",
+    "hephaestus": "deep-worker",
+    "frontend-ui-ux-engineer": "frontend-engineer",
+    "Tester": "test-engineer",
+    "writer": "doc-writer",
+    "document-writer": "doc-writer",
 }
 
 
@@ -68,3 +76,8 @@ def test_a_users_file_wins_and_its_model_is_used_on_claude_alone(project):
     assert cast(["claude"], project.root)["executor"][0] == ["claude/haiku"]
     assert cast(["codex"], project.root)["executor"][0] == ["codex"]
     assert require_role(load_roles(project.root).roles, "develop").prompt == "Mine"
+
+
+def test_pinning_one_role_moves_no_other():
+    found = cast(["claude", "codex"], roles={"verifier": {"backend": "codex"}}, backends={"codex": {"env": {"A": "b"}}})
+    assert (found["verifier"][0], found["executor"][0]) == (["codex"], ["claude/sonnet"])

@@ -103,3 +103,11 @@ def test_the_users_pick_goes_back_into_the_run(bench):
     assert len(bench.recipe("brainstorm", "Do it", "--pick", exits=3)["questions"][0]["options"]) == 3
     bench.project.json("answer", "3")
     assert "which is final\n\nTHIRD" in bench.fake.calls("lead")[0].prompt
+
+
+def test_status_nudges_about_stale_ideas(project):
+    project.json("idea", "add", "Sell hats")
+    assert "idea" not in project.crew("status").stdout
+    with sqlite3.connect(project.root / ".git/crew/journal.db") as database:
+        database.execute("UPDATE ideas SET updated = updated - 15 * 86400")
+    assert "1 idea unmoved" in project.crew("status").stdout

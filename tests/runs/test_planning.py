@@ -86,3 +86,8 @@ def test_an_interview_goes_on_until_it_is_clear(bench):
     assert bench.recipe("full", "Do it", *NO_EXTRAS, exits=3)["questions"][0]["items"] == ["Which store?"]
     assert bench.project.json("answer", "REDIS")["status"] == "verified"
     assert all(word in bench.fake.calls("planner")[0].prompt for word in ("BRIEF", "REDIS"))
+
+
+def test_a_planner_cannot_waive_the_gate_wholesale(bench):
+    bench.fake.script(planner=reply(plan={"tasks": [{"id": "a", "goal": "g", "may_change_tests": ["*"]}]}))
+    assert "waives too much" in bench.recipe("ultrawork", exits=1)["reason"]

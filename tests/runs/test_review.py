@@ -125,6 +125,12 @@ def test_a_criterion_that_is_still_unmet_after_three_rounds_needs_a_person(bench
     assert bench.project.json("approve")["status"] == "verified"
 
 
+def test_a_finding_that_no_judge_rules_on_waits_for_a_person(bench):
+    bench.fake.script(verifier=finding("UNMET", criterion=1), review="true", lead="echo hm")
+    assert "UNMET" in bench.recipe("emergency", exits=3)["reason"]
+    assert bench.project.json("approve")["status"] == "verified"
+
+
 def test_security_review_joins_when_the_change_calls_for_it(bench):
     bench.fake.script(executor="echo 'check the password' > login.txt")
     bench.recipe("emergency")

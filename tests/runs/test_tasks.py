@@ -1,5 +1,7 @@
 """One task: attempts, feedback, stalemate and "blocked"."""
 
+import pytest
+
 from tests.support.bench import statuses
 from tests.support.fake import WRITE, reply, write
 
@@ -101,6 +103,14 @@ def test_set_up_runs_in_the_worktree_and_leaves_nothing_in_the_diff(bench):
 
 def test_set_up_that_fails_on_the_base_spends_nothing(bench):
     bench.configure(top='setup = "echo NO-NETWORK; false"')
-    assert "correct `setup`" in bench.quick(exits=1)["reason"]
+    assert "start a new run" in bench.quick(exits=1)["reason"]
     assert bench.fake.calls() == []
     assert "NO-NETWORK" in bench.log()
+
+
+@pytest.mark.parametrize(
+    "said", [reply(status="done", notes=["a note"]), reply(status="Done", notes="no", summary=1), reply(status=200)]
+)
+def test_incidental_output_does_not_undo_finished_work(bench, said):
+    bench.fake.script(executor=f"{WRITE}; {said}")
+    assert (bench.quick()["status"], len(bench.fake.calls())) == ("verified", 1)

@@ -18,6 +18,7 @@ from proofcrew.backends.launch import (
     announce_tool,
     events,
     launch,
+    named,
     private_folder,
     scratch_file,
     unfinished,
@@ -25,6 +26,8 @@ from proofcrew.backends.launch import (
 from proofcrew.model.agents import Fault, FaultKind, Reply, Usage
 
 TRAITS = Traits(
+    resume="--resume",
+    resumes_anywhere=True,
     program=("claude",),
     vendor="anthropic",
     install="npm install -g @anthropic-ai/claude-code",
@@ -123,7 +126,7 @@ class _Stream:
 
     def hear(self, event: _Event) -> bool:
         if event.type == "assistant" and isinstance(event.message, _Message):
-            self.conversation = event.session_id
+            self.conversation = named(self.turn, self.conversation, event.session_id)
             self.error = str(event.error or "")
             self._count(event.message)
             self._show(event.message)

@@ -11,10 +11,12 @@ from msgspec import Struct
 from proofcrew.backends import documents, tools
 from proofcrew.backends.contract import Env, State, Traits, Turn, folder, mentions
 from proofcrew.backends.faults import classify, refusal
-from proofcrew.backends.launch import announce, events, launch, scratch_file, unfinished
+from proofcrew.backends.launch import announce, events, launch, named, scratch_file, unfinished
 from proofcrew.model.agents import Fault, Reply, Usage
 
 TRAITS = Traits(
+    resume="resume",
+    resumes_anywhere=True,
     program=("codex",),
     vendor="openai",
     install="npm install -g @openai/codex",
@@ -72,7 +74,7 @@ class _Stream:
         self.end: _Event | None = None
 
     def hear(self, event: _Event) -> bool:
-        self.thread = event.thread_id or self.thread
+        self.thread = named(self.turn, self.thread, event.thread_id)
         item = event.item
         # These errors are not fatal. But a retry can be an hour away, so the last one explains a silence.
         self.retrying = refusal(event.message) if event.type == "error" else None

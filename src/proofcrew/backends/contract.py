@@ -10,7 +10,7 @@ from proofcrew.model.agents import Call, Reply
 from proofcrew.model.settings import McpServer
 from proofcrew.process.spawn import Site
 
-Report = Callable[[Literal["activity", "warning"], str], None]
+Report = Callable[[Literal["activity", "warning", "conversation"], str], None]
 Env = Mapping[str, str]
 
 
@@ -24,6 +24,8 @@ class Traits(Struct, frozen=True, kw_only=True):
     schema: Literal["prompt", "flag", "strict"] = "prompt"  # how the model learns the shape of its result
     takes_files: tuple[str, ...] = ()  # media type prefixes; other attachments are only named in the prompt
     streams: bool = True  # otherwise silence is normal, and a changed file counts as a sign of life
+    resume: str = ""  # the argument before a conversation's id that opens it for a person; empty if it has no such mode
+    resumes_anywhere: bool = False  # otherwise only in the folder where the conversation began
 
 
 class State(Struct, frozen=True):

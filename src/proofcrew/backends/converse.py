@@ -4,7 +4,9 @@ import json
 import os
 import shutil
 import time
+from collections.abc import Callable
 from pathlib import Path
+from typing import Literal
 
 from msgspec.structs import replace
 
@@ -161,9 +163,18 @@ async def _answer(call: Call, entry: registry.Entry, settings: Settings, site: S
         return Reply(fault=Fault("crash", f"cannot use {error.filename}: {error.strerror}"))
 
 
-async def converse(call: Call, settings: Settings, site: Site, report: Report) -> Reply:
+async def converse(
+    call: Call, settings: Settings, site: Site, report: Report, on_conversation: Callable[[str], None] | None = None
+) -> Reply:
     """Asks one agent. Whatever goes wrong with the agent or its CLI is the reply's `fault`."""
+
+    def sort(kind: Literal["activity", "warning", "conversation"], text: str) -> None:
+        if kind != "conversation":
+            report(kind, text)
+        elif on_conversation:
+            on_conversation(text)
+
     entry = registry.find(call.route.backend, settings)
-    reply = await _answer(call, entry, settings, site, report)
+    reply = await _answer(call, entry, settings, site, sort)
     fault = reply.fault and _worded(reply.fault, call.route, entry.module.TRAITS)
     return replace(reply, usage=_priced(reply.usage, call.route, settings), fault=fault)

@@ -15,6 +15,7 @@ from proofcrew.backends.launch import (
     events,
     last_line,
     launch,
+    named,
     private_folder,
     unfinished,
     without_command,
@@ -23,6 +24,7 @@ from proofcrew.model.agents import Fault, Reply, Usage
 from proofcrew.process.watch import Exit
 
 TRAITS = Traits(
+    resume="--resume",
     program=("gemini",),
     vendor="google",
     install="npm install -g @google/gemini-cli",
@@ -64,7 +66,7 @@ class _Stream:
         self.result: _Event | None = None
 
     def hear(self, event: _Event) -> bool:
-        self.session = event.session_id or self.session
+        self.session = named(self.turn, self.session, event.session_id)
         if event.type == "message" and event.role == "assistant":
             self.words.add(event.content)
         elif event.type == "tool_use":

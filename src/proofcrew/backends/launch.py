@@ -44,6 +44,13 @@ def announce(turn: Turn, text: str) -> None:
         turn.report("activity", line)
 
 
+def named(turn: Turn, known: str, heard: str) -> str:
+    """The conversation's id. It is reported as soon as it is known, so that a person can take over."""
+    if heard and heard != known:
+        turn.report("conversation", heard)
+    return heard or known
+
+
 def announce_tool(turn: Turn, name: str, arguments: dict[str, object]) -> None:
     subjects = ("command", "file_path", "filePath", "pattern", "path", "dir_path", "url", "query")
     announce(turn, f"{name} {next((arguments[key] for key in subjects if key in arguments), '')}")

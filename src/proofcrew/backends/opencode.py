@@ -12,10 +12,11 @@ from msgspec import Struct
 from proofcrew.backends import documents, tools
 from proofcrew.backends.contract import Env, State, Traits, Turn, folder
 from proofcrew.backends.faults import classify, refusal
-from proofcrew.backends.launch import Words, announce_tool, events, launch, unfinished
+from proofcrew.backends.launch import Words, announce_tool, events, launch, named, unfinished
 from proofcrew.model.agents import Fault, Reply, Usage
 
 TRAITS = Traits(
+    resume="--session",
     program=("opencode",),
     install="npm install -g opencode-ai",
     login="run `opencode auth login`",
@@ -108,7 +109,7 @@ class _Stream:
         self.retrying: Fault | None = None
 
     def hear(self, event: _Event) -> bool:
-        self.session = event.session or self.session
+        self.session = named(self.turn, self.session, event.session)
         self.retrying = None
         if event.type == "step_start":
             self.words.clear()

@@ -1,8 +1,9 @@
 """Structured results: their JSON Schema, finding one in text, and validating it."""
 
+import contextlib
 import json
 import re
-from typing import Any
+from typing import Any, cast
 
 import msgspec
 from msgspec import Struct
@@ -101,12 +102,29 @@ def last_object(text: str) -> Json | None:
     return None
 
 
+def _as_work(found: Json, text: str) -> Json:
+    """Only the status can be wrong. Any other field that does not fit is dropped, since the work is done by now."""
+    if not isinstance(status := found.get("status"), str):
+        summary = found.get("summary")
+        return {"status": "done", "summary": summary if isinstance(summary, str) else clip(text, SUMMARY)}
+    notes: object = found.get("notes")
+    if isinstance(notes, list):
+        found["notes"] = [{"text": note} if isinstance(note, str) else note for note in cast(list[object], notes)]
+    work: Json = {"status": status.strip().lower()}
+    for field in msgspec.structs.fields(Work)[1:]:
+        with contextlib.suppress(msgspec.ValidationError):
+            given = _with_defaults(
+                {field.name: found.get(field.name)}, schema_of(Work), schema_of(Work).get("$defs", {})
+            )
+            work[field.name] = msgspec.to_builtins(msgspec.convert(given.get(field.name), field.type))
+    return work
+
+
 def validated(reply: Reply, kind: type[Struct]) -> Json:
     """The result in `reply`, as builtins. The ValueError says what to mend."""
     found = reply.data if reply.data is not None else last_object(reply.text)
-    if kind is Work and "status" not in (found or {}):
-        summary = (found or {}).get("summary")
-        found = {"status": "done", "summary": summary if isinstance(summary, str) else clip(reply.text, SUMMARY)}
+    if kind is Work:
+        found = _as_work(found or {}, reply.text)
     if found is None:
         raise ValueError("it holds no JSON object")
     schema = schema_of(kind)

@@ -121,7 +121,10 @@ def _crash(error: Exception) -> NoReturn:
 
 def main() -> None:
     try:
-        sys.exit(crew.main(prog_name="crew", standalone_mode=False))
+        arguments = [
+            os.fsencode(one).decode(errors="replace") if not os.path.exists(one) else one for one in sys.argv[1:]
+        ]
+        sys.exit(crew.main(arguments, prog_name="crew", standalone_mode=False))
     except click.ClickException as error:
         error.show()
         sys.exit(2)

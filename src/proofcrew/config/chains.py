@@ -9,11 +9,9 @@ import tomlkit
 
 from proofcrew.config.recipes import PROJECT_FOLDER, read_recipe, recipe_files
 from proofcrew.config.roles import require_role
+from proofcrew.config.trades import trade_of
 from proofcrew.model.errors import CrewError, unknown
 from proofcrew.model.roles import Role
-
-# What an agent is for, by the words in its name, in the order in which such agents would work.
-_TRADES = {"design": "plan|architect|design", "test": r"test|\bqa\b", "review": "review|audit", "docs": "doc(?!k)"}
 
 
 def saved(root: Path, roles: Mapping[str, Role]) -> dict[str, list[str]]:
@@ -50,9 +48,8 @@ def suggest(roles: Mapping[str, Role]) -> list[list[str]]:
     """For each of the user's agents that builds: design, that agent, test, review, docs, as far as they have them."""
     by_trade: dict[str, list[str]] = {}
     for role in (role for role in roles.values() if role.source):
-        trade = next((trade for trade, words in _TRADES.items() if re.search(words, role.name, re.IGNORECASE)), None)
-        by_trade.setdefault(trade or ("build" if role.writes else "other"), []).append(role.name)
-    design, *after = (by_trade.get(trade, [])[:1] for trade in _TRADES)
+        by_trade.setdefault(trade_of(role), []).append(role.name)
+    design, *after = (by_trade.get(trade, [])[:1] for trade in ("design", "test", "review", "docs"))
     chains = [
         [*design, builder, *(name for names in after for name in names)]
         for builder in by_trade.get("build", ["executor"])

@@ -13,6 +13,7 @@ from proofcrew.model.plans import Plan
 
 _LISTS = ("needs", "must_pass", "may_change_tests", "may_touch", "known_failures", "criteria")
 _CRITERIA = re.compile(r"^[#* ]*acceptance(?: criteria)?[:* ]*$(.*?)(?=^#|^\*\*|\Z)", re.I | re.M | re.S)
+_TASKS = re.compile(r"^[\s{\"]*tasks?\W?\s*:", re.I | re.M)
 _BULLET = re.compile(r"^(?:[-*+]|\d+[.)]) +(?:\[.\] +)?(.+(?:\n[ \t]+\S.*)*)", re.M)
 
 
@@ -49,3 +50,10 @@ def read_plan(path: Path) -> Plan:
 def render_plan(plan: Plan) -> str:
     front = msgspec.to_builtins(plan)
     return front_matter.dump(front, front.pop("body", ""))
+
+
+def is_prose(text: str) -> bool:
+    """Whether this is a plan for people, rather than one of ours with a mistake in it."""
+    front = (front_matter.split(text) or (text, ""))[0]
+    begins_as_yaml = text.lstrip().startswith("---") or _TASKS.match(text)
+    return bool(text.strip()) and not (begins_as_yaml and (_TASKS.search(front) or "goal:" in front))

@@ -27,7 +27,8 @@ class Router:
         for name in self._named:
             if name not in offers:
                 raise unknown("backend", name, offers)
-        candidates = [*settings.backends, *(route.backend for route in routes), *offers]
+        own = [name for name in settings.backends if offers[name].kind != name]  # not a tweak to a built-in one
+        candidates = [*own, *(route.backend for listed in settings.categories.values() for route in listed), *offers]
         self.default = settings.backend or next((name for name in candidates if self._usable(Route(name))), "")
 
     def _usable(self, route: Route) -> bool:
@@ -69,7 +70,7 @@ class Router:
             own = self._routes([Route(routes[0].backend, role.model, pin.effort)], category)
             return Casting([*own, *routes[1:]] if own else routes)
         listed = self._settings.categories  # from a list of the user's, only up to another
-        above = [other for other in _STRONGER[category] if other in listed or category not in listed]
+        above: list[Category] = [other for other in _STRONGER[category] if other in listed or category not in listed]
         ladders = [ladder for other in above if (ladder := self._ladder(other, pin)) not in ([], routes)]
         other_model = (ladder for ladder in ladders if str(ladder[0]) != str(routes[0]))
         return Casting(routes, next(other_model, ladders[-1] if ladders else []))

@@ -10,14 +10,14 @@ from msgspec.structs import replace
 
 from proofcrew.config.files import parse_toml, read_text, user_folder, validate
 from proofcrew.model.errors import CrewError
-from proofcrew.model.settings import Settings, is_key
+from proofcrew.model.settings import McpServer, Settings
 
 PROJECT_FILE = ".crew/config.toml"
 Layer = dict[str, Any]
 
 # A declaration in one layer is not withdrawn by another's.
 _ADDITIVE = ("allow", "exclude", "writable", "pass_env", "known_failures", "may_change_tests", "may_touch")
-_USER_ONLY = ("guard", "notify")
+USER_ONLY = ("guard", "notify")
 
 
 def parse_layer(text: str, source: object) -> Layer:
@@ -61,7 +61,7 @@ def _merged(lower: Layer, upper: Mapping[str, Any]) -> Layer:
 def load_settings(project: Layer, flags: Mapping[str, Any] | None = None) -> Settings:
     """Tables merge key by key, except that checks given as flags replace the rest."""
     given = {key: value for key, value in (flags or {}).items() if value not in (None, (), [], {})}
-    if misplaced := [table for table in _USER_ONLY if table in project]:
+    if misplaced := [table for table in USER_ONLY if table in project]:
         raise CrewError(f"{PROJECT_FILE} may not hold [{misplaced[0]}]; move it to {user_folder() / 'config.toml'}")
     settings = _merged(_merged(read_layer(user_folder() / "config.toml"), project), _variables())
     if "checks" in given:
@@ -74,26 +74,24 @@ def project_settings(root: Path, flags: Mapping[str, Any] | None = None) -> Sett
 
 
 def without_keys(settings: Settings) -> Settings:
-    """Fit to be stored: a key in a backend's `env` is left out, and so are the addresses to notify."""
-    backends = {
-        name: replace(own, env={variable: "" if is_key(variable) else value for variable, value in own.env.items()})
-        for name, own in settings.backends.items()
-    }
-    return replace(settings, backends=backends, notify=Settings().notify)
+    """Fit to be stored: without the values that may hold a key, whatever they are called."""
+    backends = {name: replace(own, env=dict.fromkeys(own.env, "")) for name, own in settings.backends.items()}
+    docs_server = settings.docs_server and McpServer()
+    return replace(settings, backends=backends, docs_server=docs_server, notify=Settings().notify)
 
 
 def with_live_keys(stored: Settings, root: Path) -> Settings:
-    """Stored settings, with the keys that were left out read from today's files."""
-    if not any(is_key(variable) for own in stored.backends.values() for variable in own.env):
+    """Stored settings, with the values that were left out read from today's files."""
+    if stored.docs_server is None and not any(own.env for own in stored.backends.values()):
         return stored
-    live = project_settings(root).backends
-    backends = {
-        name: replace(
-            own, env=own.env | {k: v for k, v in live.get(name, own).env.items() if k in own.env and is_key(k)}
-        )
-        for name, own in stored.backends.items()
-    }
-    return replace(stored, backends=backends)
+    live = project_settings(root)
+
+    def env(name: str) -> dict[str, str]:
+        today = live.backends[name].env if name in live.backends else {}
+        return {variable: today[variable] for variable in stored.backends[name].env if variable in today}
+
+    backends = {name: replace(own, env=env(name)) for name, own in stored.backends.items()}
+    return replace(stored, backends=backends, docs_server=stored.docs_server and live.docs_server)
 
 
 def add_to_project(root: Path, key: str, values: list[str]) -> None:

@@ -1,4 +1,4 @@
-"""Going on from earlier runs: building on one, merging several, and what the last one left."""
+"""Going on from earlier runs: building on one, or merging several."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -7,31 +7,14 @@ from msgspec.structs import replace
 
 from proofcrew.engines import control
 from proofcrew.engines.landing import delivered
+from proofcrew.engines.orders import Order
 from proofcrew.engines.report import report
-from proofcrew.engines.start import Order, Prepared, prepare
-from proofcrew.git.commits import contains
+from proofcrew.engines.start import Prepared, prepare
 from proofcrew.git.repo import Repo
 from proofcrew.model.errors import CrewError
 from proofcrew.model.evidence import Terms
 from proofcrew.model.plans import Plan, Task
 from proofcrew.model.runs import Ready, Spec
-from proofcrew.model.text import headline
-from proofcrew.store.journal import existing
-
-
-def offer(repo: Repo) -> str:
-    """The latest run's carry-forward in a line, unless that run is still going, was cancelled or has landed."""
-    journal = existing(repo.state)
-    if journal is None or not (latest := journal.recent(1)):
-        return ""
-    state = report(journal.record(latest[0].id))
-    landed = state.commit and contains(repo, "HEAD", state.commit)
-    carry = state.carry_forward
-    if landed or state.status == "running" or not carry.command:
-        return ""
-    left = f", with this left: {headline('; '.join(carry.left), 200)}" if carry.left else ""
-    build = f", or build on it with `--after {state.run}`" if state.branch else ""
-    return f"the last run, {state.title!r}, is {state.status}{left}; go on with `{carry.command}`{build}"
 
 
 def after(spec: Spec, earlier: control.Handle) -> Spec:

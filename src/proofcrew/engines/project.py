@@ -1,16 +1,32 @@
 """What a project's files say about how to check it, and what to compare a branch with."""
 
 import functools
+import re
 import shutil
+import subprocess
 
 from msgspec.structs import replace
 
 from proofcrew.config.detect import Files, detect
+from proofcrew.git.environment import environment
 from proofcrew.git.repo import Repo
 from proofcrew.model.errors import CrewError
 from proofcrew.model.settings import Settings
 
+_PLAIN_PYTEST = re.compile(r"python3? -m pytest")
 _MAIN_LINES = ("origin/HEAD", "origin/main", "origin/master", "main", "master", "trunk", "@{upstream}")
+
+
+def _require_pytest(repo: Repo, python: str) -> None:
+    """Otherwise every attempt would be paid for, and fail for a reason that no agent can mend."""
+    probe = "import importlib.util, sys; sys.exit(not importlib.util.find_spec('pytest'))"
+    env = environment(repo, repo.root, own_setup=False)
+    program = shutil.which(python, path=env.get("PATH"))
+    if not program or subprocess.run([program, "-c", probe], env=env, cwd="/", capture_output=True).returncode:
+        raise CrewError(
+            f"this project's tests need pytest, which {program or python} does not have;"
+            " activate its environment, or set `setup` and [checks] in .crew/config.toml"
+        )
 
 
 def with_detected(settings: Settings, repo: Repo, commit: str) -> Settings:
@@ -36,6 +52,8 @@ def with_detected(settings: Settings, repo: Repo, commit: str) -> Settings:
                 f"this project needs `{command}`, but {program} is not installed;"
                 " install it, or set `setup` and [checks] in .crew/config.toml"
             )
+    if not (settings.checks or setup) and (plain := next((c for c in guessed if _PLAIN_PYTEST.match(c)), None)):
+        _require_pytest(repo, plain.split()[0])
     return replace(settings, checks=settings.checks or found.checks, setup=setup)
 
 

@@ -9,11 +9,13 @@ import msgspec
 from msgspec import Struct
 
 from proofcrew.engines.control import open_questions, status
+from proofcrew.git.repo import Repo
 from proofcrew.model.agents import Usage
 from proofcrew.model.evidence import Evidence
-from proofcrew.model.runs import Outcome, Question, Remark
+from proofcrew.model.runs import CTRL_C, Outcome, Question, Remark
 from proofcrew.model.shipping import Publication
 from proofcrew.model.text import headline
+from proofcrew.store.journal import existing
 from proofcrew.store.record import Record
 from proofcrew.store.rows import CallRow
 from proofcrew.store.shipping import publication
@@ -130,7 +132,7 @@ def report(record: Record) -> Report:
         seconds=round(now - row.created, 2),
         tokens=usage.tokens,
         unpriced_calls=sum(call.cost_usd is None and bool(call.ended) and not call.fault for call in calls),
-        resumable=not row.cancel and state in ("failed", "interrupted", "cancelled"),
+        resumable=not row.cancel and (state in ("failed", "interrupted") or outcome == CTRL_C),
         questions=questions,
         remarks=outcome.remarks,
         answer=outcome.answer,
@@ -139,3 +141,18 @@ def report(record: Record) -> Report:
         pr=publication(record),
     )
     return msgspec.structs.replace(result, carry_forward=_carry_forward(result))
+
+
+def carry_forward_offer(repo: Repo) -> str:
+    """The latest run's carry-forward in a line, unless that run is still going, was cancelled or has landed."""
+    journal = existing(repo.state)
+    if journal is None or not (latest := journal.recent(1)):
+        return ""
+    state = report(journal.record(latest[0].id))
+    landed = state.commit and repo.ask("merge-base", "--is-ancestor", state.commit, "HEAD") is not None
+    carry = state.carry_forward
+    if landed or state.status == "running" or not carry.command:
+        return ""
+    left = f", with this left: {headline('; '.join(carry.left), 200)}" if carry.left else ""
+    build = f", or build on it with `--after {state.run}`" if state.branch else ""
+    return f"the last run, {state.title!r}, is {state.status}{left}; go on with `{carry.command}`{build}"

@@ -3,8 +3,9 @@
 import itertools
 
 from proofcrew.flow.state import Halt, Run
-from proofcrew.model.agents import Usage
+from proofcrew.model.agents import Reply, Usage
 from proofcrew.model.runs import Question, budget_key
+from proofcrew.model.settings import Route
 from proofcrew.model.steps import Tally
 
 
@@ -36,3 +37,10 @@ async def stay_within_budget(run: Run, key: str, *, may_ask: bool) -> None:
             tokens = tokens and max(tokens, spent.tokens) + settings.token_budget
         dollars = dollars if answer.budget is None else answer.budget
         tokens = tokens if answer.token_budget is None else answer.token_budget
+
+
+async def warn_if_unpriced(run: Run, reply: Reply, route: Route) -> None:
+    if run.spec.settings.budget and reply.usage.cost_usd is None and not reply.fault and route not in run.unpriced:
+        run.unpriced.append(route)
+        text = f"{route} has no known price, so the budget cannot stop it; set [prices], or use --token-budget"
+        await run.say(f"unpriced/{route}/{route.effort}", "budget", text, "warning")

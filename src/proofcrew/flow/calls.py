@@ -8,7 +8,7 @@ import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
-from proofcrew.flow.budget import stay_within_budget
+from proofcrew.flow.budget import stay_within_budget, warn_if_unpriced
 from proofcrew.flow.packs import pack
 from proofcrew.flow.state import Halt, Run
 from proofcrew.model.agents import Call, Fault
@@ -58,6 +58,7 @@ async def call(
             await stay_within_budget(run, step := next(keys), may_ask=patient)
             attempt = await run.ctx.step(step, replace(request, call=replace(request.call, route=route)))
             run.clock = max(run.clock, attempt.ended_at)
+            await warn_if_unpriced(run, attempt.reply, route)
             fault = attempt.reply.fault
             if fault is None or fault.kind not in (*LIMITS, *UNUSABLE):
                 return attempt, route

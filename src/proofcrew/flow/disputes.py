@@ -5,10 +5,12 @@ from msgspec import Struct
 from proofcrew.flow.calls import Reading, apart_from_authors, consult
 from proofcrew.flow.graph import execute_one
 from proofcrew.flow.packs import numbered
-from proofcrew.flow.state import Run
+from proofcrew.flow.state import Halt, Run
 from proofcrew.flow.tasks import Manner
 from proofcrew.model.plans import Task
 from proofcrew.model.results import Ruling
+from proofcrew.model.runs import Question
+from proofcrew.model.text import headline
 
 _ADVICE = (
     "If the challenge asks for something that the request does not, answer `blocked` and say why; a judge decides."
@@ -38,10 +40,22 @@ async def meet(run: Run, key: str, challenge: Challenge) -> str:
     if ending.merged:
         return ""
     ruling = await rule(run, f"{key}/judge", challenge.case, ending.reason)
+    if ruling and ruling.upheld:
+        feedback = f"{challenge.case}\n\nA judge upheld this: {ruling.reason}"
+        try:
+            await execute_one(run, f"{key}/upheld", challenge.task, Manner(attempts=1, feedback=feedback))
+        except Halt as halt:
+            raise Halt(f"{headline(challenge.case, 200)}; {halt.reason}", halt.evidence, halt.status) from None
+        return ""
+    run.head = before
+    return await set_aside(run, key, challenge, ruling)
+
+
+async def set_aside(run: Run, key: str, challenge: Challenge, ruling: Ruling | None) -> str:
+    """Why the work goes on with the challenge unmet. A judge or a person must allow that; silence does not."""
     if ruling and not ruling.upheld:
-        run.head = before
         return ruling.reason or "the judge dismissed it"
-    # With no ruling a red test stays red: silence never lets work through.
-    upheld = f"{challenge.case}\n\nA judge upheld this: {ruling.reason}" if ruling else challenge.case
-    await execute_one(run, f"{key}/upheld", challenge.task, Manner(attempts=1, feedback=upheld))
-    return ""
+    text = f"a finding of the review is unmet: {headline(challenge.case, 300)}"
+    if not (await run.ctx.wait_for_person(key, Question("review", text, items=[challenge.case]))).approved:
+        raise Halt(text, status="cancelled")
+    return "accepted by the user"

@@ -70,6 +70,7 @@ class Run:
     remarks: list[Remark] = field(default_factory=list[Remark])
     answer: str = ""
     clock: float = 0  # when the latest agent call ended
+    unpriced: list[Route] = field(default_factory=list[Route])
     limited: dict[Route, float] = field(default_factory=dict[Route, float])  # until when
 
     async def remember(self, key: str, value: T, kind: type[T]) -> T:

@@ -160,7 +160,10 @@ class Worker:
         attempt, route = await (self._race(feedback) if races else self._write(feedback, 0))
         if attempt.setup_failure:
             command = self._run.spec.settings.setup
-            return _Setback(f"`{command}` failed before any change; see `crew logs`, and correct `setup`", then="stop")
+            return _Setback(
+                f"`{command}` failed before any change; see `crew logs`; if `setup` is wrong, start a new run",
+                then="stop",
+            )
         self._tree = attempt.tree if attempt.changed else ""
         if fault := attempt.reply.fault:
             again = f"It ended early: {fault.message}\n\n{feedback if self._number == 1 else ''}"
@@ -217,7 +220,9 @@ class Worker:
                 self._queue.stop_expecting(self._task.id)
             together_with = ""
             if evidence.verdict == "passed":
-                await self._become("merging", "checks passed")
+                await self._become(
+                    "merging", "checks passed" if all(c.ok for c in evidence.checks) else "no regression"
+                )
                 seconds = max((check.seconds for check in evidence.checks), default=0)
                 submission = Submission(self._task, self._start, commit, message, list(self._approved), seconds)
                 if (bounce := await self._queue.submit(submission)) is None:

@@ -2,6 +2,7 @@
 
 import functools
 import os
+import re
 import shutil
 import tempfile
 from pathlib import Path
@@ -12,6 +13,7 @@ from proofcrew.git.repo import Repo, output, run_git
 from proofcrew.model.errors import CrewError
 
 _FALLBACK = {"user.name": "crew", "user.email": "crew@localhost"}
+_NOT_IN_REFS = r"[^\w+.-]|\.(?=\.|lock$|$)"
 
 
 @functools.cache
@@ -40,6 +42,8 @@ def commit_tree(repo: Repo, tree: str, parents: list[str], message: str, *, deli
 
 def keep(repo: Repo, ref: str, commit: str) -> None:
     """Makes `commit` reachable from `ref`, or from a name beside it if an earlier try holds that one."""
+    folder, _, name = ref.rpartition("/")
+    ref = f"{folder}/{re.sub(_NOT_IN_REFS, '_', name).encode()[-200:].decode(errors='ignore').lstrip('.')}"
     if run_git(repo.root, "update-ref", ref, commit, "").returncode and repo.commit(ref) != commit:
         repo.git("update-ref", f"{ref}-{commit[:8]}", commit)
 
@@ -75,7 +79,7 @@ def with_markers(repo: Repo, commit: str, paths: list[str]) -> list[str]:
     return [entry.partition(":")[2] for entry in (found or "").split("\0") if entry]
 
 
-def commit_uncommitted(repo: Repo, head: str) -> str:
+def commit_uncommitted(repo: Repo, head: str, *, deliver: bool = False) -> str:
     """`head` plus the user's staged, unstaged and untracked changes. Their index and files stay as they are."""
     with tempfile.TemporaryDirectory() as folder:
         index, theirs = Path(folder, "index"), repo.root / repo.git("rev-parse", "--git-path", "index")
@@ -86,7 +90,7 @@ def commit_uncommitted(repo: Repo, head: str) -> str:
         tree = repo.git("write-tree", env=env)
     if tree == repo.tree(head):
         return head
-    return commit_tree(repo, tree, [head], "Add uncommitted changes", deliver=True)
+    return commit_tree(repo, tree, [head], "Add uncommitted changes", deliver=deliver)
 
 
 def add_file(repo: Repo, commit: str, path: str, content: str) -> str | None:

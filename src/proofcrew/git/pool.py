@@ -14,6 +14,7 @@ from platformdirs import user_cache_path
 from proofcrew.git.commits import commit_tree, keep
 from proofcrew.git.repo import Repo
 from proofcrew.git.worktree import Worktree, remove
+from proofcrew.model.errors import CrewError
 from proofcrew.process.locks import is_locked, try_lock
 from proofcrew.process.sweep import sweep
 
@@ -45,8 +46,10 @@ def _try(repo: Repo, private: Path) -> Worktree | None:
     worktree = Worktree(repo, private / "tree" / (repo.root.name or "project"), private, lock)
     try:
         rescue(worktree)
-    except BaseException:
+    except BaseException as error:
         os.close(lock)
+        if isinstance(error, CrewError):  # its files stay as they are for a later try, and other worktrees serve
+            return None
         raise
     return worktree
 

@@ -17,6 +17,10 @@ _MANIFESTS = (
     *("package.json", "package-lock.json", "pnpm-*.yaml", ".npmrc", ".yarnrc.yml", "*.patch"),
     *("go.mod", "go.sum", "Cargo.toml"),
 )
+# What installers fetch, which is kept from tree to tree. Anything else was built from one tree's source.
+_FETCHED = re.compile(
+    r"(.*/)?(node_modules/|\.?venv/|\.yarn/|\.pnp\.\w+$|__pycache__/|[^/]*\.egg-info/|[^/]*[.-]lock(\.json|\.yaml)?$)"
+)
 
 
 class Prepared(Struct, frozen=True):
@@ -41,6 +45,12 @@ def record_prepared(worktree: Worktree, prepared: Prepared) -> None:
     draft = worktree.private / "prepared.new"
     draft.write_bytes(msgspec.json.encode(prepared))
     draft.replace(worktree.private / "prepared")
+
+
+def lasting(command: str, inputs: str, products: list[str]) -> Prepared:
+    """What may be kept of a set-up. If it built anything, it has to run again on the next checkout."""
+    fetched = [found[0] for path in products if (found := _FETCHED.match(path))]
+    return Prepared(command, inputs if len(fetched) == len(products) else "", list(dict.fromkeys(fetched)))
 
 
 def stamp(worktree: Worktree, command: str) -> str:

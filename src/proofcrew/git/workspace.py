@@ -42,6 +42,13 @@ class Workspace(Struct, frozen=True):
     worktree: Worktree
     site: Site  # for a check, without model API keys
     setup_failure: str = ""  # the set-up command's output, if it failed
+    given: str = ""  # what was checked out
+    prepared: str = ""  # the tree after set-up, which may have rewritten a lock file
+
+    def written(self) -> str:
+        """The tree of the files now; as it was given, if nothing but set-up has touched them."""
+        tree = self.worktree.snapshot()
+        return self.worktree.repo.tree(self.given) if tree == self.prepared else tree
 
 
 class Workspaces:
@@ -85,13 +92,16 @@ class Workspaces:
 
             worktree, site, prepared = await in_thread(borrow)
             try:
-                failure = ""
+                failure = after_setup = ""
                 if self.settings.setup and not read_only:
                     failure = await self._set_up(worktree, site, prepared, self.settings.setup)
                     site = replace(site, env=site.env | environment(self.repo, worktree.path, own_setup=True))
+                    after_setup = await in_thread(worktree.snapshot) if ref else ""
                 if read_only and site.sandbox:
                     site = replace(site, sandbox=site.sandbox.with_access("read", [worktree.path]))
-                yield Workspace(worktree, site if purpose == "agent" else self._keyless(site), failure)
+                yield Workspace(
+                    worktree, site if purpose == "agent" else self._keyless(site), failure, tree or commit, after_setup
+                )
             except BaseException:
                 if ref:
                     await in_thread(pool.rescue, worktree)
@@ -123,5 +133,7 @@ class Workspaces:
         worktree.ignore(products)
         if done.code:
             return clip(done.stdout, 4000) + (f"\n(exit {done.code})" if done.ending == "exit" else "\n(timed out)")
-        setup.record_prepared(worktree, setup.Prepared(command, stamp, products))
+        setup.record_prepared(
+            worktree, setup.lasting(command, stamp, [path for path in products if path not in self._included])
+        )
         return ""

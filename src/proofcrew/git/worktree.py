@@ -10,7 +10,7 @@ import json
 import os
 import re
 import shutil
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 
 from msgspec import Struct
 
@@ -82,8 +82,12 @@ class Worktree(Struct, frozen=True):
         return output(run_git(self.path, *options, *args, env=env, locks=(self.lock,)))
 
     def untracked(self) -> list[str]:
-        """Every path that is not in the commit, ignored or not; a folder stands for its contents."""
-        return self.git("ls-files", "-z", "--others", "--directory").split("\0")[:-1]
+        """Every path that is not in the commit. Only a folder that is itself ignored stands for its contents."""
+        others = ("ls-files", "-z", "--others", "--exclude-standard")
+        listed = (self.git(*others, "--ignored", "--directory") + self.git(*others)).split("\0")[:-1]
+        # Git also names a folder that merely holds nothing but ignored files, and then those files too.
+        parents = {f"{parent}/" for path in listed for parent in PurePosixPath(path).parents}
+        return [path for path in listed if path not in parents]
 
     def ignore(self, paths: list[str]) -> None:
         """Keeps `paths` out of snapshots."""

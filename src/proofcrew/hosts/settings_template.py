@@ -6,10 +6,10 @@ from typing import Any, get_args
 import msgspec
 from msgspec import Meta, Struct
 
+from proofcrew.config.settings import USER_ONLY
 from proofcrew.model.settings import Settings
 
 _HEADING = "# crew's settings. Each line shows a default; take away its `#` to change it.\n"
-_USER_ONLY = ("guard", "notify")
 
 
 def _table(record: Struct, name: str) -> list[str]:
@@ -28,6 +28,6 @@ def _table(record: Struct, name: str) -> list[str]:
 def template(*, for_user: bool) -> str:
     lines = _table(Settings(), "")
     for name, value in msgspec.structs.asdict(Settings()).items():
-        if isinstance(value, Struct) and (for_user or name not in _USER_ONLY):
+        if isinstance(value, Struct) and (for_user or name not in USER_ONLY):
             lines += _table(value, name)
     return _HEADING + "\n".join(lines) + "\n\n"

@@ -27,6 +27,11 @@ class Draft(Struct, frozen=True):
     def __post_init__(self) -> None:
         if self.status == "done" and self.plan is None:
             raise ValueError("`plan` is required unless the status is `blocked`")
+        if plan := self.plan:  # nobody may see this plan before it runs, so it cannot waive the gate wholesale
+            waivers = [name for part in (plan, *plan.tasks) for name in (*part.may_change_tests, *part.may_touch)]
+            for name in (*waivers, *plan.known_failures):
+                if "*" in name or "?" in name or name.endswith("/") or not name.strip("./ "):
+                    raise ValueError(f"{name!r} waives too much; name each test or file exactly")
 
 
 class Objection(Struct, frozen=True):

@@ -14,6 +14,7 @@ from proofcrew.model.shipping import Shipping
 
 Status = Literal["verified", "answered", "unchecked", "failed", "waiting", "cancelled", "running", "interrupted"]
 REFS = "refs/crew"  # under which every attempt of every run stays reachable
+OWN_PLAN = "The user's own plan. Turn it into tasks, keeping its steps, order and criteria"  # a hand-off's title
 NO_CHECK = (
     "found no check that could prove the work; pass --check CMD, add [checks] to .crew/config.toml, or pass --no-check"
 )
@@ -112,3 +113,4 @@ def budget_key(raises: int) -> str:
 
 
 CANCELLED = Outcome("cancelled", "cancelled by the user")
+CTRL_C = Outcome("cancelled", "stopped with Ctrl-C")  # the one cancellation that `resume` goes on from

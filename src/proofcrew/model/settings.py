@@ -11,7 +11,6 @@ from proofcrew.model.temporal_settings import TemporalSettings
 Category = Literal["quick", "standard", "deep", "ultrabrain", "visual-engineering"]
 Text = Annotated[str, Meta(pattern=r"\S")]
 Seconds = Annotated[float, Meta(gt=0, le=7 * 86400)]
-_KEY_NAMES = ("API_KEY", "APIKEY", "ACCESS_KEY", "TOKEN", "SECRET", "PASSWORD")
 
 
 class Route(Struct, frozen=True, omit_defaults=True):
@@ -70,8 +69,10 @@ class Settings(Struct, frozen=True):
     language: Annotated[Literal["en", "ko", "ja", "zh"], Meta(description="How agents address you.")] = "en"
     jobs: Annotated[int, Meta(ge=1, le=256, description="Agents at once.")] = 4
     attempts: Annotated[int, Meta(ge=1, le=100, description="Attempts per task, in all.")] = 3
-    budget: Annotated[float, Meta(ge=0, description="US dollars after which a run waits; 0 is no limit.")] = 0
-    token_budget: Annotated[int, Meta(ge=0, description="Tokens after which a run waits; 0 is no limit.")] = 0
+    budget: Annotated[float, Meta(ge=0, le=1e9, description="US dollars after which a run waits; 0 is no limit.")] = 0
+    token_budget: Annotated[
+        int, Meta(ge=0, le=10**15, description="Tokens after which a run waits; 0 is no limit.")
+    ] = 0
     sandbox: Annotated[Literal["auto", "require", "off"], Meta(description="`auto` uses one if there is one.")] = "auto"
     writable: Annotated[list[str], Meta(description="Further folders that stay writable in the sandbox.")] = []
     pass_env: Annotated[list[str], Meta(description="Model API keys that checks and set-up may see.")] = []
@@ -97,8 +98,3 @@ class Settings(Struct, frozen=True):
     notify: NotifySettings = NotifySettings()
     temporal: TemporalSettings = TemporalSettings()
     feedback_url: Annotated[str, Meta(description="The repository that `crew feedback` opens issues in.")] = ""
-
-
-def is_key(variable: str) -> bool:
-    """Whether an environment variable's name says that it holds a secret."""
-    return variable.endswith(_KEY_NAMES) or variable.startswith("AWS_BEARER_TOKEN")

@@ -4,12 +4,11 @@ import os
 import re
 from collections.abc import Callable, Collection, Mapping
 
-from proofcrew.model.settings import is_key
-
 _MODEL_KEY = re.compile(
     r"(ANTHROPIC|CLAUDE|OPENAI|AZURE_OPENAI|CODEX|GEMINI|GOOGLE|OPENCODE|OPENCLAW|OPENROUTER|DEEPSEEK|MISTRAL|GROQ|XAI"
     r"|TOGETHER|FIREWORKS|MOONSHOT|CEREBRAS|COHERE|PERPLEXITY)_(\w+_)?(API_KEY|TOKEN)|AWS_BEARER_TOKEN_BEDROCK"
 )
+_ANY_KEY = re.compile(r"(_KEY|APIKEY|TOKEN|SECRET|PASSWORD|_HEADERS)$|^AWS_BEARER_TOKEN")
 _SHORTEST = 8  # blanking a shorter value would mangle ordinary text
 
 
@@ -23,7 +22,7 @@ def redactor(env: Mapping[str, str]) -> Callable[[bytes], bytes]:
     keys = {
         os.fsencode(value): f"[{name}]".encode()
         for name, value in (*os.environ.items(), *env.items())
-        if len(value) >= _SHORTEST and is_key(name)
+        if len(value) >= _SHORTEST and _ANY_KEY.search(name)
     }
 
     def redact(data: bytes) -> bytes:

@@ -13,7 +13,8 @@ from proofcrew.cli.commands.run import announce
 from proofcrew.cli.output import json_option, say
 from proofcrew.demo import script
 from proofcrew.engines import control
-from proofcrew.engines.start import Order, prepare
+from proofcrew.engines.orders import Order
+from proofcrew.engines.start import prepare
 from proofcrew.git.commits import commit_tree
 from proofcrew.git.repo import Repo, find_repo, output, run_git
 

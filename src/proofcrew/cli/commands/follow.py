@@ -33,14 +33,14 @@ def wait(name: str | None, timeout: float | None, as_json: bool) -> int:
 @click.command()
 @run_argument
 @click.option("--follow", "-f", is_flag=True, help="Keep printing until the run stops.")
-@click.option("--task", metavar="ID", help="Only this task's lines.")
+@click.option("--task", metavar="ID", help="Only this task's lines, or this role's.")
 @click.option("--prompts", is_flag=True, help="Print each agent's prompt and reply instead.")
 @json_option
 def logs(name: str | None, follow: bool, task: str | None, prompts: bool, as_json: bool) -> None:
     """Print what happened in a run, with what each agent did."""
 
     def wanted(event: Event) -> bool:
-        return task in (None, event.task)
+        return task in (None, event.task or event.role)
 
     record = control.find(name).record
     lines = Lines(record, 0, lambda line, level: click.echo(styled(line, level, dim=level == "activity")), wanted)

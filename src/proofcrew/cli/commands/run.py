@@ -10,7 +10,9 @@ from proofcrew.cli.attend import attend, detach_option
 from proofcrew.cli.options import as_settings, gate_options, text_or_stdin
 from proofcrew.cli.output import at_terminal, json_option, print_json, say, table
 from proofcrew.engines import continuity, control
-from proofcrew.engines.start import Order, Prepared, prepare
+from proofcrew.engines.orders import Order
+from proofcrew.engines.report import carry_forward_offer
+from proofcrew.engines.start import Prepared, prepare
 from proofcrew.git.repo import find_repo
 from proofcrew.model.agents import Offer
 from proofcrew.model.recipes import Recipe
@@ -110,7 +112,7 @@ def run(words: tuple[str, ...], dry_run: bool, detach: bool, as_json: bool, **op
     prepared = prepare(repo, order, _consent if attended and not order.yes else None)
     if after:
         prepared = replace(prepared, spec=continuity.after(prepared.spec, control.find(after)))
-    elif carried := continuity.offer(repo):
+    elif carried := carry_forward_offer(repo):
         say(carried)
     announce(prepared)
     if dry_run:

@@ -3,16 +3,21 @@
 import os
 import time
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 from msgspec.structs import asdict
 
 from proofcrew.cli.output import json_option, money, print_json, styled, table
 from proofcrew.engines import control
-from proofcrew.git.repo import find_repo, project_root
+from proofcrew.git.repo import Repo, find_repo, project_root
 from proofcrew.hosts.claude.wire import claude_state
+from proofcrew.model.text import counted
+from proofcrew.store.ideas import STALE_DAYS, Ideas
 from proofcrew.store.journal import Journal, existing, no_run
+
+if TYPE_CHECKING:
+    from proofcrew.engines.loops.control import LoopReport
 
 _MOST_DELEGATIONS = 200
 
@@ -46,6 +51,22 @@ def _run_lines(runs: list[dict[str, Any]]) -> list[str]:
         for run in runs
     ]
     return table([["RUN", "STATUS", "STAGE", "STARTED", "COST", "REQUEST"], *rows]) if rows else [str(no_run(None))]
+
+
+def _loops(repo: Repo, journal: Journal | None) -> "list[LoopReport]":
+    if journal is None or not journal.database.execute("SELECT 1 FROM loops").fetchone():
+        return []
+    from proofcrew.engines.loops.control import overview
+
+    return overview(repo, journal)
+
+
+def _loop_lines(loops: "list[LoopReport]") -> list[str]:
+    if not loops:
+        return []
+    from proofcrew.cli.commands.loop import loop_rows
+
+    return ["", *loop_rows(loops)]
 
 
 def _conversations(root: Path) -> list[dict[str, Any]]:
@@ -82,8 +103,11 @@ def status(limit: int, logs: bool, clean_logs: int | None, as_json: bool) -> Non
     if logs or clean_logs is not None:
         return _delegations(project_root(), clean_logs, as_json)
     repo = find_repo()
-    runs, conversations = recent_runs(existing(repo.state), limit), _conversations(repo.root)
+    journal = existing(repo.state)
+    runs, conversations, loops = recent_runs(journal, limit), _conversations(repo.root), _loops(repo, journal)
+    stale = Ideas(journal.database).stale() if journal else 0
     if as_json:
-        return print_json({"runs": runs} | ({"conversations": conversations} if conversations else {}))
+        return print_json({"runs": runs, "loops": loops, "conversations": conversations, "stale_ideas": stale})
+    nudge = [f"{counted(stale, 'idea')} unmoved for {STALE_DAYS} days; see `crew idea list`"] if stale else []
     modes = [styled(f"conversation {one['conversation'][:8]}: {one['progress']}") for one in conversations]
-    return click.echo("\n".join([*_run_lines(runs), *modes]))
+    return click.echo("\n".join([*_run_lines(runs), *_loop_lines(loops), *modes, *nudge]))

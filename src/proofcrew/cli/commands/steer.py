@@ -59,8 +59,8 @@ def answer(words: tuple[str, ...], **options: Any) -> int:
 
 @click.command()
 @run_argument
-@click.option("--budget", type=click.FloatRange(0), metavar="USD", help="A new total budget.")
-@click.option("--token-budget", type=click.IntRange(0), metavar="N", help="A new total of tokens.")
+@click.option("--budget", type=click.FloatRange(0, 1e9), metavar="USD", help="A new total budget.")
+@click.option("--token-budget", type=click.IntRange(0, 10**15), metavar="N", help="A new total of tokens.")
 @detach_option
 @json_option
 def resume(name: str | None, budget: float | None, token_budget: int | None, detach: bool, as_json: bool) -> int:

@@ -5,7 +5,8 @@ import re
 from msgspec.structs import replace
 
 from proofcrew.config.recipes import recipe_files
-from proofcrew.engines.start import Order, prepare
+from proofcrew.engines.orders import Order
+from proofcrew.engines.start import prepare
 from proofcrew.git.repo import Repo
 from proofcrew.model.errors import CrewError
 from proofcrew.model.recipes import Recipe, Stage

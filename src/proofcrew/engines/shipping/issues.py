@@ -3,7 +3,8 @@
 from msgspec.structs import replace
 
 from proofcrew.config.settings import project_settings
-from proofcrew.engines.start import Order, refuse_nesting
+from proofcrew.engines.orders import Order
+from proofcrew.engines.start import refuse_nesting
 from proofcrew.git import forge, reviews
 from proofcrew.git.remotes import find_remotes
 from proofcrew.git.repo import Repo

@@ -14,7 +14,7 @@ from proofcrew.model.plans import Plan, Task
 from proofcrew.model.recipes import Stage
 from proofcrew.model.results import Draft, PlanReview
 from proofcrew.model.roles import find_role
-from proofcrew.model.runs import Answer, Question
+from proofcrew.model.runs import OWN_PLAN, Answer, Question
 from proofcrew.model.steps import SavePlan
 from proofcrew.model.text import counted, headline
 
@@ -74,10 +74,12 @@ async def _draft(run: Run, key: str, objections: str = "") -> None:
 async def plan(run: Run, key: str, stage: Stage) -> None:
     if run.plan:  # the user brought one
         return await _adopt(run, key, run.plan)
-    reading = Reading(stage.roles[1], "List what this request leaves out that a plan must settle.", run.handoffs)
-    hand_over(run, _GAPS, await advise(run, f"{key}/gaps", reading))
+    if OWN_PLAN not in run.handoffs:
+        reading = Reading(stage.roles[1], "List what this request leaves out that a plan must settle.", run.handoffs)
+        hand_over(run, _GAPS, await advise(run, f"{key}/gaps", reading))
     await _draft(run, f"{key}/draft")
-    run.handoffs.pop(_GAPS, None)  # the plan has settled them
+    for title in (_GAPS, OWN_PLAN):  # the plan has taken them in
+        run.handoffs.pop(title, None)
 
 
 def _describe(reviews: dict[str, PlanReview]) -> str:

@@ -4,7 +4,7 @@ import msgspec
 from msgspec import Struct
 
 from proofcrew.flow.calls import Reading, apart_from_authors, consult, read
-from proofcrew.flow.disputes import Challenge, meet, rule
+from proofcrew.flow.disputes import Challenge, meet, rule, set_aside
 from proofcrew.flow.domains import is_sensitive
 from proofcrew.flow.packs import bullets, describe_checks, describe_plan, numbered
 from proofcrew.flow.stages.thinking import INTERVIEW, job
@@ -12,7 +12,6 @@ from proofcrew.flow.state import Halt, Run, together
 from proofcrew.model.plans import Task
 from proofcrew.model.recipes import Stage
 from proofcrew.model.results import Defect, Review, Specification
-from proofcrew.model.runs import Question
 from proofcrew.model.settings import Route
 from proofcrew.model.steps import Change, Diff, Merge, Reproduce
 from proofcrew.model.text import clip, headline
@@ -101,14 +100,8 @@ async def _substantiate(run: Run, key: str, defect: Defect, open_criteria: list[
 
 
 async def _last_word(run: Run, key: str, challenge: Challenge) -> str:
-    """No round is left to mend it in. The judge dismisses it, or a person accepts the work as it is."""
-    ruling = await rule(run, f"{key}/judge", challenge.case)
-    if ruling and not ruling.upheld:
-        return ruling.reason or "the judge dismissed it"
-    text = f"after {ROUNDS} rounds of review a finding stands: {headline(challenge.case, 300)}"
-    if not (await run.ctx.wait_for_person(key, Question("review", text, items=[challenge.case]))).approved:
-        raise Halt(text, status="cancelled")
-    return "accepted by the user"
+    """No round is left to mend it in."""
+    return await set_aside(run, key, challenge, await rule(run, f"{key}/judge", challenge.case))
 
 
 async def _note_independence(run: Run, key: str, opinions: list[_Opinion], stage: Stage) -> None:

@@ -9,6 +9,8 @@ import time
 from pathlib import Path
 
 from proofcrew.engines import control
+from proofcrew.engines.loops.control import overview, revive
+from proofcrew.engines.report import carry_forward_offer
 from proofcrew.git.repo import repo_if_any
 from proofcrew.hosts.claude import chain_progress, modes
 from proofcrew.hosts.claude.preferences import preferences
@@ -32,7 +34,15 @@ def under_way(root: Path) -> list[str]:
         if status in ("running", "waiting", "interrupted"):
             what_next = _WHAT_NEXT.get(status, "`crew resume {} --detach` goes on with it").format(row.id)
             lines.append(f"Run {row.id} ({row.title!r}) is {status} at {row.stage or 'its start'}; {what_next}.")
-    return lines[:_MOST_RUNS]
+    if not lines and (carried := carry_forward_offer(repo)):
+        lines.append(f"From crew: {carried}.")
+    revive(repo)
+    loops = [
+        f"Loop {loop.name!r} is {loop.status}; `crew loop status` shows it."
+        for loop in overview(repo, journal)
+        if loop.status in ("active", "paused")
+    ]
+    return [*lines[:_MOST_RUNS], *loops[:_MOST_RUNS]]
 
 
 def _own_state(session: str) -> list[str]:

@@ -4,23 +4,13 @@ import re
 from collections.abc import Iterable
 from typing import get_args
 
+from proofcrew.config.trades import trade_of
 from proofcrew.hosts.claude import omc
 from proofcrew.model.host_settings import ClaudeSettings, Trade
 from proofcrew.model.roles import Role
 
 LARGEST = 1150  # bytes; Claude Code's own framing takes most of the rest of 2,000
 _LEVELS = ("high", "medium", "low", "full")  # each says what the one before it does, and more
-# The first that matches counts, so the narrow ones lead.
-_SIGNS: dict[Trade, str] = {
-    "security": "secur|vulnerab|pentest",
-    "review": "review|audit|critic",
-    "test": r"\btest|\bqa\b",
-    "debug": "debug|troubleshoot|detective",
-    "docs": r"\bdoc(?!k|tor)|\bwriter",
-    "design": r"\bplan|architect",
-    "research": "research|explor|search|analy[sz]",
-    "build": r"\bdev|engineer|implement|build|cod(er|ing)|(front|back).?end",
-}
 _ALREADY_SAID = ("delegat", r"sub-?agent|agent tool|task tool", r"workflow|pipeline|->|→", "parallel", "haiku|opus")
 
 
@@ -28,11 +18,7 @@ def _trade(agent: Role, settings: ClaudeSettings) -> Trade:
     for name, trade in settings.agents.items():
         if name.lower() == agent.name.lower():
             return trade
-    for text in (agent.name.replace("_", "-"), agent.description[:80]):
-        for trade, sign in _SIGNS.items():
-            if re.search(sign, text, re.IGNORECASE):
-                return trade
-    return "build" if agent.writes else "research"
+    return trade_of(agent)
 
 
 def coverage(agents: Iterable[Role], settings: ClaudeSettings) -> dict[Trade, list[str]]:

@@ -20,7 +20,7 @@ def after_plan_write(event: Event) -> Answer:
     """Afterwards rather than before, so that the model mends a line instead of writing the plan again."""
     from proofcrew.config.plans import read_plan
     from proofcrew.config.roles import load_roles
-    from proofcrew.engines.start import staffed
+    from proofcrew.engines.orders import staffed
 
     path = Path(event.folder, event.text("tool_input", "file_path"))
     try:
