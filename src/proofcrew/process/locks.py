@@ -2,6 +2,7 @@
 
 import fcntl
 import os
+import time
 from pathlib import Path
 
 
@@ -22,3 +23,10 @@ def is_locked(path: Path) -> bool:
     if descriptor is not None:
         os.close(descriptor)
     return descriptor is None
+
+
+def take_lock(path: Path) -> int | None:
+    """As `try_lock`, for a lock that others test with `is_locked`, which holds it for an instant."""
+    while (lock := try_lock(path)) is None and not is_locked(path):
+        time.sleep(0.005)
+    return lock

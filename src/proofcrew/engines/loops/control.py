@@ -10,7 +10,7 @@ from msgspec import Struct
 from proofcrew.engines.background import in_background
 from proofcrew.git.repo import Repo
 from proofcrew.model.errors import CrewError
-from proofcrew.process.locks import is_locked, try_lock
+from proofcrew.process.locks import is_locked, take_lock
 from proofcrew.store.journal import Journal, existing
 from proofcrew.store.loops import OPEN, Iteration, Loop, Loops
 
@@ -38,13 +38,6 @@ def folder(repo: Repo, loop: Loop) -> Path:
 def lock_of(repo: Repo, loop: Loop) -> Path:
     """Held by the one process that runs the loop, so iterations never overlap."""
     return folder(repo, loop) / "loop.lock"
-
-
-def take_lock(repo: Repo, loop: Loop) -> int | None:
-    """None if another process runs the loop. One that is only looking holds the lock for an instant."""
-    while (lock := try_lock(lock_of(repo, loop))) is None and not is_locked(lock_of(repo, loop)):
-        time.sleep(0.005)
-    return lock
 
 
 def describe(repo: Repo, loops: Loops, loop: Loop) -> LoopReport:
@@ -75,7 +68,7 @@ def overview(repo: Repo, journal: Journal | None = None) -> list[LoopReport]:
 
 def detach(repo: Repo, loop: Loop) -> bool:
     """False if it has a process already."""
-    if (lock := take_lock(repo, loop)) is not None:
+    if (lock := take_lock(lock_of(repo, loop))) is not None:
         in_background(repo, "proofcrew.engines.loops.detached", str(loop.id), folder(repo, loop), lock)
     return lock is not None
 

@@ -7,12 +7,13 @@ from collections.abc import Callable
 
 from proofcrew.config.settings import project_settings
 from proofcrew.engines import notify
-from proofcrew.engines.loops.control import take_lock
+from proofcrew.engines.loops.control import lock_of
 from proofcrew.engines.loops.iteration import Signalled, Turn, over_cap
 from proofcrew.git.repo import Repo
 from proofcrew.model.errors import CrewError
 from proofcrew.model.ship_settings import LoopSettings
 from proofcrew.model.text import counted, headline
+from proofcrew.process.locks import take_lock
 from proofcrew.store.journal import Journal
 from proofcrew.store.loops import Loop, Loops
 
@@ -83,7 +84,7 @@ class _Timer:
 def run(repo: Repo, number: int, say: Callable[[str], None], *, lock: int | None = None, once: bool = False) -> bool:
     """Until the loop ends or is paused; `once`, only an iteration that is due. False if another process runs it."""
     timer = _Timer(repo, number, say)
-    if (lock := take_lock(repo, timer.loop) if lock is None else lock) is None:
+    if (lock := take_lock(lock_of(repo, timer.loop)) if lock is None else lock) is None:
         return False
     while lock is not None:
         try:
@@ -93,5 +94,5 @@ def run(repo: Repo, number: int, say: Callable[[str], None], *, lock: int | None
         finally:
             os.close(lock)
         # A resume that came just now found the lock held, and started no process.
-        lock = take_lock(repo, timer.loop) if timer.loop.state == "active" and not once else None
+        lock = take_lock(lock_of(repo, timer.loop)) if timer.loop.state == "active" and not once else None
     return True

@@ -25,7 +25,7 @@ from proofcrew.model.ship_settings import PrSettings
 from proofcrew.model.text import clip, counted
 from proofcrew.model.untrusted import quoted
 from proofcrew.process.keys import redacted
-from proofcrew.process.locks import try_lock
+from proofcrew.process.locks import take_lock
 from proofcrew.store.shipping import fix_rounds, round_id
 
 MOST_COMMENTS = 12  # in one round
@@ -167,7 +167,7 @@ def watch(
 ) -> Watched:
     """Until CI is green with no comment unanswered, or a person is needed. `drive` takes a run as far as it goes."""
     refuse_nesting()
-    if (lock := try_lock(lead.record.folder / "watch.lock")) is None:
+    if (lock := take_lock(lead.record.folder / "watch.lock")) is None:
         raise CrewError(f"another process is watching {lead.record.id}; leave it to that one, or stop it first")
     try:
         return _Watcher(lead, wishes, say).watch(approved, drive)
