@@ -21,7 +21,8 @@ from tests.web.dashboard import chromium, serving
 
 TASKS, LINES_EACH, WIDTH = 200, 100, 10
 CHANGES = 30
-IDLE_SECONDS = 30
+IDLE_SECONDS = 60  # long enough to take in a redraw of the clocks
+SETTLE_SECONDS = 20  # in which the browser collects the garbage of what came before
 PAINTED = "new Promise(done => requestAnimationFrame(() => setTimeout(() => done(performance.now()))))"
 SHOWN_AT = """([id, text]) => { window.shownAt = new Promise(done => new MutationObserver((_, observer) => {
   if (!document.getElementById(id).textContent.includes(text)) return;
@@ -70,7 +71,7 @@ def idle(server: psutil.Process) -> list[float]:
     def spent() -> list[float]:
         return [sum(sum(one.cpu_times()[:2]) for one in group if one.is_running()) for group in ([server], browser)]
 
-    time.sleep(5)
+    time.sleep(SETTLE_SECONDS)
     before = spent()
     time.sleep(IDLE_SECONDS)
     return [100 * (now - then) / IDLE_SECONDS for now, then in zip(spent(), before, strict=True)]
@@ -91,8 +92,10 @@ def measure(bench: Bench) -> list[tuple[str, float, float, str]]:
             verified = (page.evaluate("shownAt") - record.row().updated) * 1000
             page.locator("#diff header", has_text=f"+{TASKS * LINES_EACH}").wait_for()
             finished = idle(server)
-            page.goto("about:blank")
-            print("With a blank page instead: server {:.2f}%, browser {:.2f}%".format(*idle(server)))
+            bench.fake.script(task="sleep 600")
+            page.goto(ui.url(f"/runs/{bench.quick('Wait', '--detach')['run']}"))
+            small = idle(server)
+            bench.project.crew("cancel")
         opens = []
         for _ in range(5):  # a new server each time, which has nothing cached
             with serving(bench.project) as ui:
@@ -105,6 +108,7 @@ def measure(bench: Bench) -> list[tuple[str, float, float, str]]:
         ("show `verified`, with a new diff", verified, 300, "ms"),
         ("idle, finished run (server {:.2f}, browser {:.2f})".format(*finished), sum(finished), 1, "%"),
         ("idle, silent agent (server {:.2f}, browser {:.2f})".format(*silent), sum(silent), 1, "%"),
+        ("the same, with 1 task (server {:.2f}, browser {:.2f})".format(*small), sum(small), 1, "%"),
     ]
 
 
@@ -117,7 +121,7 @@ def main() -> int:
             bench.project.crew("cancel")
     print(f"A run of {TASKS} tasks with a diff of {TASKS * LINES_EACH:,} lines")
     for name, value, target, unit in figures:
-        print(f"{name:50}{value:8.2f} {unit:3} {value / target:.2f} of the target ({target} {unit})")
+        print(f"{name:52}{value:8.2f} {unit:3} {value / target:.2f} of the target ({target} {unit})")
     return int(any(value > target for _, value, target, _ in figures))
 
 

@@ -2,8 +2,10 @@
 
 import contextlib
 import json
+import os
 import shutil
 import signal
+import tempfile
 import urllib.error
 import urllib.request
 from dataclasses import dataclass
@@ -54,7 +56,12 @@ def serving(project, *args, env=None):
 
 @contextlib.contextmanager
 def chromium():
+    """With a scratch HOME and a cleared environment."""
     from playwright.sync_api import sync_playwright
 
-    with sync_playwright() as playwright, playwright.chromium.launch(executable_path=CHROMIUM) as browser:
+    with (
+        tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as home,
+        sync_playwright() as playwright,
+        playwright.chromium.launch(executable_path=CHROMIUM, env={"HOME": home, "PATH": os.defpath}) as browser,
+    ):
         yield browser

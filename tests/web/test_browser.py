@@ -8,6 +8,7 @@ import threading
 
 import pytest
 
+from proofcrew.store.journal import Journal
 from tests.support.fake import WRITE, await_signal, reply, until, write
 from tests.web.dashboard import CHROMIUM, chromium, serving
 from tests.web.samples import FILE, MARKUP, brainstorm, marked_up
@@ -17,12 +18,18 @@ IN_CI = bool(os.environ.get("CI"))  # read before each test's environment is cle
 TEST = "import unittest\n\n\nclass Sums(unittest.TestCase):\n    def test_two(self):\n        {}\n"
 
 
-@pytest.fixture
-def page():
+@pytest.fixture(scope="module")
+def browser():
     if not (CHROMIUM and importlib.util.find_spec("playwright")):
         (pytest.fail if IN_CI else pytest.skip)("needs `apt-get install chromium` and `pip install playwright`")
-    with chromium() as browser:
-        page, errors = browser.new_page(), []
+    with chromium() as launched:
+        yield launched
+
+
+@pytest.fixture
+def page(browser):
+    errors = []
+    with browser.new_page() as page:
         page.on("pageerror", errors.append)
         yield page
     assert not errors
@@ -123,6 +130,15 @@ def test_a_mock_up_is_inert_and_a_card_can_be_chosen(bench, ui, page):
     assert not [url for url in loaded if "from-mockup" in url]
 
 
+def test_a_budget_is_raised(bench, ui, page):
+    bench.fake.script(executor=f"{WRITE}; {reply(status='done', cost_usd=1.5)}")
+    page.goto(ui.url(f"/runs/{bench.quick(*bench.plan('a', 'b:a'), '--budget', '1', exits=3)['run']}"))
+    page.get_by_label("a new total").fill("3.50")
+    page.keyboard.press("Enter")
+    see(page, "#status", "verified")
+    see(page, "#cost", "$3.00")
+
+
 class Blank(http.server.BaseHTTPRequestHandler):
     def do_GET(self):
         self.send_response(200)
@@ -142,6 +158,15 @@ def test_no_token_and_another_origin_are_refused(bench, ui, page):
             page.evaluate(cancel, ui.url(f"/runs/{run}"))
         other.shutdown()
     assert (answer.value.status, bench.project.json("show", exits=3)["status"]) == (403, "waiting")
+
+
+def test_a_page_says_why_it_cannot_read_the_journal(bench, ui, page):
+    journal = Journal(bench.project.repo.state)
+    page.goto(ui.url())
+    journal.database.execute("PRAGMA user_version = 1000")
+    see(page, "#problem", "upgrade proofcrew")
+    assert page.reload().status == 409
+    see(page, "main", "upgrade proofcrew")
 
 
 def test_a_page_says_when_its_server_has_gone(bench, page):

@@ -10,7 +10,7 @@ from proofcrew.web import pages
 from proofcrew.web.actions import Respond, perform
 from proofcrew.web.render import document, prose
 from proofcrew.web.views import run_view
-from tests.support.fake import reply
+from tests.support.fake import reply, write
 from tests.web.samples import FILE, MARKUP, brainstorm, marked_up
 
 
@@ -94,6 +94,16 @@ def test_stages_follow_the_router_and_a_rejection_stops_the_run(bench):
     perform(handle, Respond("checkpoint/1", "reject", "half a thought"))
     control.follow(handle.record, lambda: None)
     assert (handle.record.row().status, len(bench.fake.calls("planner"))) == ("cancelled", 1)
+
+
+def test_a_report_leaves_out_code_with_a_suspected_credential(bench):
+    key = "AKIA" + "Q7B2XN4LZ5TW3YHD"
+    bench.configure(top="attempts = 1")
+    bench.fake.script(task=write("settings.py", f'KEY = "{key}"\n'))
+    handle = control.find(bench.quick(exits=3)["run"], bench.project.root)
+    view = run_view(handle.record)
+    page, report = (document(pages.run_page(handle.repo, view, live=live)) for live in (True, False))
+    assert (key in page, key in report, "settings.py" in report) == (True, False, True)
 
 
 def test_prose_has_structure_but_no_links_images_or_html():

@@ -3,7 +3,7 @@
 import contextlib
 import functools
 import sqlite3
-from collections.abc import Callable
+from collections.abc import AsyncIterator, Callable
 
 import msgspec
 from starlette.applications import Starlette
@@ -25,6 +25,7 @@ from proofcrew.web.render import Page, document, error_page
 from proofcrew.web.views import run_view
 
 LONGEST_BODY = 1 << 20
+_EXPECTED = (HTTPException, CrewError, sqlite3.DatabaseError, OSError)
 
 
 def _record(journal: Journal | None, name: str) -> Record:
@@ -45,6 +46,25 @@ async def _action(request: Request) -> Action:
         return msgspec.json.decode(body, type=Action, strict=False)
     except (msgspec.DecodeError, UnicodeError) as error:
         raise HTTPException(400, f"that is not an action ({error}); correct it and try again") from None
+
+
+def _explain(error: Exception) -> tuple[int, str]:
+    match error:
+        case HTTPException():
+            return error.status_code, error.detail
+        case CrewError():
+            return 409, str(error)
+        case _:
+            return 503, f"the run's files cannot be used ({error}); put that right and try again"
+
+
+async def _ending_in_words(events: AsyncIterator[bytes]) -> AsyncIterator[bytes]:
+    """Once a stream has begun it is too late for an error page."""
+    try:
+        async for event in events:
+            yield event
+    except _EXPECTED as error:
+        yield b"event: problem\ndata: %b\n\n" % msgspec.json.encode(_explain(error)[1])
 
 
 class _Dashboard:
@@ -70,7 +90,7 @@ class _Dashboard:
         pulse = Pulse(self._repo.state, name and _record(existing(self._repo.state), name).id)
         digests = {panel: digest for panel, _, digest in (pair.partition(":") for pair in held.split(","))}
         events = updates(functools.partial(self._build, request), pulse, digests, self._stopping)
-        return StreamingResponse(events, media_type="text/event-stream")
+        return StreamingResponse(_ending_in_words(events), media_type="text/event-stream")
 
     def _perform(self, name: str, action: Action) -> None:
         record = _record(existing(self._repo.state), name)
@@ -82,13 +102,7 @@ class _Dashboard:
         return Response(status_code=204)
 
     def refuse(self, request: Request, error: Exception) -> Response:
-        match error:
-            case HTTPException():
-                status, message = error.status_code, error.detail
-            case CrewError():
-                status, message = 409, str(error)
-            case _:
-                status, message = 503, f"the run's files cannot be used ({error}); put that right and try again"
+        status, message = _explain(error)
         if request.method == "POST":
             return JSONResponse({"error": message}, status)
         title = "There is nothing here" if status == 404 else "This cannot be shown"
@@ -99,5 +113,4 @@ def create_app(repo: Repo, token: str, stopping: Callable[[], bool]) -> Starlett
     dashboard = _Dashboard(repo, token, stopping)
     routes = [Route(path, dashboard.show) for path in ("/", "/stats", "/runs/{run}")]
     routes.append(Route("/runs/{run}", dashboard.act, methods=["POST"]))
-    expected = (HTTPException, CrewError, sqlite3.DatabaseError, OSError)
-    return Starlette(routes=routes, exception_handlers=dict.fromkeys(expected, dashboard.refuse))
+    return Starlette(routes=routes, exception_handlers=dict.fromkeys(_EXPECTED, dashboard.refuse))

@@ -16,7 +16,7 @@ from proofcrew.web.views import PLAN_FILE
 
 POLL = 0.1  # seconds
 # While a run is under way its clocks move with no write. The dearer a page is to draw, the rarer those redraws.
-_CLOCK_THRIFT = 1000
+_CLOCK_THRIFT = 2000
 
 
 class Pulse:
@@ -76,5 +76,5 @@ async def updates(
                 async for event in iterate_in_threadpool(_changes(build, held)):
                     yield event
                 work = time.process_time() - started
-                seen, clock_due = now, time.monotonic() + min(max(work * _CLOCK_THRIFT, 3), 60)
+                seen, clock_due = now, time.monotonic() + min(max(work * _CLOCK_THRIFT, 5), 60)
             await asyncio.sleep(POLL)

@@ -37,6 +37,7 @@ def serve(repo: Repo, port: int, on_ready: Callable[[Address], None]) -> None:
         # No access log: every address holds the token.
         config = uvicorn.Config(app, lifespan="off", ws="none", log_level="error", access_log=False)
         server: uvicorn.Server = uvicorn.Server(config)
+        config.load()
         warm_up()
         port = listener.getsockname()[1]
         root = f"http://{HOST}:{port}/"

@@ -56,6 +56,7 @@ class RunView(Struct, frozen=True):
     report: Report
     request: str
     created: float
+    budget: float  # in dollars, as the run started; 0 is none
     stages: list[StageView]
     questions: dict[str, Question]
     tasks: list[TaskReport]
@@ -155,6 +156,7 @@ def run_view(record: Record) -> RunView:
         report=state,
         request=spec.request,
         created=created,
+        budget=spec.settings.budget,
         stages=_stages(record, spec, state, now),
         questions=questions,
         tasks=tasks,

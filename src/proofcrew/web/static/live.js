@@ -59,6 +59,11 @@ function show({ title, id, digest, html }) {
   if (document.title !== title) document.title = byId("spoken").textContent = title;
 }
 
+function complain(text) {
+  byId("problem").textContent = text;
+  byId("problem").hidden = !text;
+}
+
 // A hidden tab lets go of its stream: a browser keeps only six connections to one server.
 function listen() {
   clearTimeout(retry);
@@ -70,6 +75,10 @@ function listen() {
   stream = new EventSource(address);
   stream.onopen = () => (byId("offline").hidden = true);
   stream.onmessage = (event) => show(JSON.parse(event.data));
+  stream.addEventListener("problem", (event) => {
+    stream.close();
+    complain(`This page has stopped updating: ${JSON.parse(event.data)}. Then reload it.`);
+  });
   stream.onerror = () => {
     byId("offline").hidden = false;
     stream.close();
@@ -94,12 +103,11 @@ async function submit(event) {
   form.ariaBusy = "true";
   const problem = await post(Object.fromEntries(new FormData(form, event.submitter)));
   form.ariaBusy = null;
-  byId("problem").textContent = problem && `Not done: ${problem}.`;
-  byId("problem").hidden = !problem;
+  complain(problem && `Not done: ${problem}.`);
 }
 
 document.addEventListener("submit", submit);
-document.addEventListener("input", () => (byId("problem").hidden = true));
+document.addEventListener("input", () => complain(""));
 document.addEventListener("visibilitychange", listen);
 tidy(document);
 listen();
