@@ -2,11 +2,13 @@
 
 import contextlib
 import time
-from collections.abc import AsyncGenerator
+from collections.abc import AsyncGenerator, Callable
+from pathlib import Path
 
 from msgspec.structs import replace
 
 from proofcrew.backends.converse import converse
+from proofcrew.config.guides import load_guides, matching
 from proofcrew.git.commits import commit_tree, keep, with_markers
 from proofcrew.git.tampering import checkout_state, differences
 from proofcrew.git.workspace import Workspace, Workspaces, in_thread
@@ -55,6 +57,22 @@ def _with_files(request: Consult, workspace: Workspace) -> Call:
     return replace(request.call, prompt="\n\n".join([request.call.prompt, *notes]))
 
 
+def with_guides(call: Call, task: str, root: Path, scratch: Path, report: Callable[[str, str], None]) -> Call:
+    """Names the guides that suit the call. They are copied to `scratch`, which every backend lets its agent read."""
+    shelf = load_guides(root)
+    for problem in shelf.problems:
+        report("warning", problem)
+    offers: list[str] = []
+    for guide in matching(shelf.guides, call.role, task):
+        (path := scratch / f"guide-{guide.name}.md").write_text(guide.text, encoding="utf-8")
+        offers.append(f"- {path}: {guide.header.description}")
+    if not offers:
+        return call
+    return replace(
+        call, prompt="\n".join([call.prompt, "", "Short guides, to read if they bear on your job:", *offers])
+    )
+
+
 def _save_transcript(record: Record, key: str, call: Call, reply: Reply) -> None:
     path = record.transcript(key)
     path.parent.mkdir(parents=True, exist_ok=True)
@@ -87,6 +105,7 @@ async def consult(workspaces: Workspaces, record: Record, key: str, ref: str, re
             record.log("error", "setup", workspace.setup_failure, task=request.call.task)
             return Attempt(Reply(), time.time(), setup_failure=workspace.setup_failure)
         call = _with_files(request, workspace)
+        call = with_guides(call, request.recall, workspaces.repo.root, workspace.site.scratch, report)
         record.start_call(key, call, workspaces.settings.timeouts.agent)
         site = workspace.site
         if site.sandbox and not request.history:  # the user's repository holds every attempt, and its message
