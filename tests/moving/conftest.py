@@ -1,0 +1,3 @@
+from tests.hosts.conftest import crew, snapshot
+
+__all__ = ["crew", "snapshot"]
