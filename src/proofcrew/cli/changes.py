@@ -34,7 +34,7 @@ def _lines(changes: list[Change]) -> list[str]:
     return lines
 
 
-def _confirm(question: str) -> None:
+def confirm(question: str) -> None:
     try:
         agreed = click.confirm(question, default=False, err=True)
     except click.Abort:
@@ -60,7 +60,7 @@ def carry_out(
         say("this was a dry run, so nothing was changed")
     else:
         if proposal.changes and not yes and (question or at_terminal()):
-            _confirm(question or "Go on?")
+            confirm(question or "Go on?")
         apply(proposal)
     if as_json:
         changes = [{"path": str(change.path), "action": change.verb} for change in proposal.changes]

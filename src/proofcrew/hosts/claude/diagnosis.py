@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from proofcrew.config.roles import load_roles, own_agents
-from proofcrew.hosts import atomic
+from proofcrew.hosts import atomic, lsp
 from proofcrew.hosts.claude import install, modes, registration, repairs
 from proofcrew.hosts.claude.activity import activities
 from proofcrew.hosts.claude.scope import USER, Scope, read_json
@@ -75,6 +75,7 @@ def _agents(root: Path) -> Iterator[Check]:
 def claude_checks(root: Path) -> Iterator[Check]:
     yield from _installs(root)
     yield from _agents(root)
+    yield from lsp.checks(root)
     yield from (Check("modes", "warning", one.progress, True) for one in activities(root) if one.kind == "damaged")
 
 

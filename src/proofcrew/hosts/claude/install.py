@@ -10,7 +10,7 @@ from proofcrew.config.files import DATA, read_text
 from proofcrew.config.roles import load_roles, own_agents
 from proofcrew.config.settings import PROJECT_FILE
 from proofcrew.git.repo import Repo, repo_if_any
-from proofcrew.hosts import ledger
+from proofcrew.hosts import ledger, lsp
 from proofcrew.hosts.claude import omc, orchestrator, registration
 from proofcrew.hosts.claude.preferences import CACHE
 from proofcrew.hosts.claude.scope import USER, Scope, claude_settings, read_json
@@ -156,7 +156,7 @@ def propose_removal(scope: Scope) -> Proposal:
         *_commands(scope),
         _settings_template(scope, wanted=False),
     ]
-    return ledger.propose_removal(scope.ledger_file, edits)
+    return lsp.with_removal(ledger.propose_removal(scope.ledger_file, edits), scope.folder)
 
 
 def apply(proposal: Proposal) -> None:
