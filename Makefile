@@ -2,8 +2,13 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.ready
 PYTEST := $(BIN)/pytest -q -n auto
+CONDA_go := go-nocgo=1.26
+CONDA_gh := gh=2.102
+CONDA_temporal := temporalio-cli=1.7
+PROGRAMS := tools/clis/node_modules/.ready tools/runners/node_modules/.ready benchmarks/rivals/hooks/node_modules/.ready \
+	.tools/go/.ready .tools/gh/.ready .tools/temporal/.ready
 
-.PHONY: setup demo test contract slow lint docs cover bench clean
+.PHONY: pins setup demo test contract slow lint docs cover bench clean
 
 setup: $(READY)
 
@@ -16,6 +21,19 @@ tools/%/node_modules/.ready: tools/%/package-lock.json
 	tools/install $*
 	touch $@
 
+benchmarks/rivals/%/node_modules/.ready: benchmarks/rivals/%/package-lock.json
+	npm ci --ignore-scripts --no-audit --no-fund --loglevel=error --prefix benchmarks/rivals/$*
+	touch $@
+
+.tools/guides/.ready: requirements-guides.txt
+	$(PYTHON) -m venv .tools/guides
+	.tools/guides/bin/pip install --quiet --requirement $<
+	touch $@
+
+.tools/%/.ready:
+	micromamba create --yes --quiet --prefix $(CURDIR)/.tools/$* --channel conda-forge $(CONDA_$*)
+	touch $@
+
 demo: $(READY)
 	$(BIN)/crew demo
 
@@ -23,10 +41,10 @@ test: $(READY)
 	$(PYTEST)
 
 # The real coding CLIs, test runners, gh and a browser, with no network but loopback.
-contract: $(READY) tools/clis/node_modules/.ready tools/runners/node_modules/.ready
+contract: $(READY) $(PROGRAMS)
 	tools/offline $(PYTEST) -m 'contract and not slow'
 
-slow: $(READY) tools/clis/node_modules/.ready tools/openclaw/node_modules/.ready
+slow: $(READY) $(PROGRAMS) tools/openclaw/node_modules/.ready .tools/guides/.ready
 	tools/offline $(PYTEST) -m slow
 
 lint: $(READY)

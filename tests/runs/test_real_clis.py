@@ -3,9 +3,9 @@
 import pytest
 
 from proofcrew.config.roles import load_roles
-from proofcrew.scripted.script import Refuse, Result, Say, Shell, WriteFile, steps
+from proofcrew.scripted.script import Hang, Refuse, Result, Say, Shell, WriteFile, steps
 from tests.support.clis import ACP_TOML, real_clis
-from tests.support.fake import USUAL, processes_under
+from tests.support.fake import USUAL, processes_under, until
 
 pytestmark = pytest.mark.contract
 
@@ -130,3 +130,17 @@ def test_ask_continues_a_conversation(calc, home):
         first = calc.json("ask", "--agent", "oracle", "-", ".", stdin="FIRST", env=clis.env)
         again = calc.crew("ask", "--agent", "oracle", "--continue", first["conversation"], "Again", env=clis.env)
     assert again.stdout == "FIRST is in 1\n"
+
+
+def test_attach_opens_the_running_agents_own_conversation(calc, home):
+    stuck = steps(WriteFile("calc.py", FIXED), Say("x"))
+
+    def model(request):
+        return Say("Here I am.") if "TAKING-OVER" in request.prompt else Hang() if request.results else stuck(request)
+
+    with real_clis(home, claude=model) as clis:
+        calc.json("run", "THE-REQUEST", "--recipe", "quick", "--detach", env=clis.env)
+        until(lambda: any(request.results for request in clis.requests("claude")))
+        done = calc.crew("attach", stdin="TAKING-OVER", env=clis.env)  # with no terminal, it answers once and leaves
+    assert (done.returncode, "Here I am." in done.stdout) == (0, True)
+    assert all(words in clis.requests("claude")[-1].prompt for words in ("THE-REQUEST", "TAKING-OVER"))

@@ -30,6 +30,7 @@ from proofcrew.model.runs import Answer, Question, Spec
 from proofcrew.model.settings import RolePin, Route, Settings
 from proofcrew.process.sandbox import find_sandbox
 from proofcrew.process.spawn import Site
+from proofcrew.steps.agents import with_guides
 from proofcrew.steps.effects import pause
 
 R = TypeVar("R")
@@ -105,6 +106,7 @@ async def ask(enquiry: Enquiry, say: Callable[[str, str], None]) -> tuple[Reply,
     request = Call(role, Route(), enquiry.text, conversation=conversation, attachments=enquiry.attachments)
     recipe = Recipe("ask", [])
     with tempfile.TemporaryDirectory(prefix="crew-") as scratch:
+        request = with_guides(request, enquiry.text, root, Path(scratch).resolve(), say)
         context = _Direct(settings, _site(enquiry.folder, Path(scratch).resolve(), repo, role, settings), say)
         run = Run(context, Spec("", "", "", recipe, "", None, settings, roles, {}, {}), 1, recipe, "", Slots(1), None)
         try:

@@ -1,6 +1,7 @@
 """One agent call in a pooled worktree, and keeping what it wrote."""
 
 import contextlib
+import functools
 import time
 from collections.abc import AsyncGenerator, Callable
 from pathlib import Path
@@ -16,6 +17,7 @@ from proofcrew.model.agents import Call, Fault, Reply
 from proofcrew.model.steps import Attempt, Consult
 from proofcrew.model.text import headline
 from proofcrew.process.keys import redacted
+from proofcrew.steps.takeover import unless_taken_over
 from proofcrew.store.record import Record
 
 ACTIVITY_LINES = 2000  # kept in the log for one call
@@ -81,7 +83,7 @@ def _save_transcript(record: Record, key: str, call: Call, reply: Reply) -> None
 
 
 def _collect(workspace: Workspace, request: Consult, reply: Reply, ref: str) -> Attempt:
-    repo, tree = workspace.worktree.repo, workspace.worktree.snapshot()
+    repo, tree = workspace.worktree.repo, workspace.written()
     if tree == repo.tree(request.commit):
         return Attempt(reply, time.time(), request.commit, tree)
     call = request.call
@@ -111,7 +113,8 @@ async def consult(workspaces: Workspaces, record: Record, key: str, ref: str, re
         if site.sandbox and not request.history:  # the user's repository holds every attempt, and its message
             site = replace(site, sandbox=site.sandbox.with_access("hide", [workspaces.repo.common]))
         async with _watching_checkout(workspaces, report):
-            reply = await converse(call, workspaces.settings, site, report)
+            agent = functools.partial(converse, call, workspaces.settings, site, report)
+            reply = await unless_taken_over(record, call, site, agent)
         if gone := not site.path.is_dir():
             reply = replace(reply, data=None, fault=Fault("crash", "its worktree was deleted while it worked"))
         record.end_call(key, reply)

@@ -4,7 +4,7 @@ import re
 import unicodedata
 
 _CJK = "\u1100-\u11ff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af\uf900-\ufaff"
-_PIECE = re.compile(rf"([{_CJK}]+)|([^\W{_CJK}]+)")
+_PIECE = rf"([{_CJK}]+)|([^\W{_CJK}]+)"  # compiled on first use: its ranges take milliseconds
 _HUMP = re.compile(r"_+|(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])")
 _EMPTY = """
     a about after all also an and any are as at be been before but by can could did do does for from had has have how i
@@ -17,7 +17,7 @@ EMPTY = frozenset(_EMPTY.split())
 def terms(text: str) -> list[str]:
     """An identifier gives itself and its parts. CJK gives each pair of neighbours, and its last character alone."""
     found: list[str] = []
-    for run, word in _PIECE.findall(unicodedata.normalize("NFKC", text)):
+    for run, word in re.findall(_PIECE, unicodedata.normalize("NFKC", text)):
         if run:
             found += [run[start : start + 2] for start in range(len(run))]
         elif parts := [part.lower() for part in _HUMP.split(word) if part]:

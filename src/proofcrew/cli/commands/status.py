@@ -107,7 +107,8 @@ def status(limit: int, logs: bool, clean_logs: int | None, as_json: bool) -> Non
     runs, conversations, loops = recent_runs(journal, limit), _conversations(repo.root), _loops(repo, journal)
     stale = Ideas(journal.database).stale() if journal else 0
     if as_json:
-        return print_json({"runs": runs, "loops": loops, "conversations": conversations, "stale_ideas": stale})
+        others = {"loops": loops, "conversations": conversations, "stale_ideas": stale}
+        return print_json({"runs": runs} | {name: value for name, value in others.items() if value})
     nudge = [f"{counted(stale, 'idea')} unmoved for {STALE_DAYS} days; see `crew idea list`"] if stale else []
     modes = [styled(f"conversation {one['conversation'][:8]}: {one['progress']}") for one in conversations]
     return click.echo("\n".join([*_run_lines(runs), *_loop_lines(loops), *modes, *nudge]))
