@@ -9,6 +9,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from proofcrew.engines.background import in_background
+from proofcrew.engines.temporal import require_extra
 from proofcrew.git.repo import Repo, find_repo
 from proofcrew.model.errors import CrewError
 from proofcrew.model.notes import LONGEST_NOTE, USER, Note
@@ -17,12 +18,14 @@ from proofcrew.model.text import clip
 from proofcrew.process.locks import is_locked, try_lock
 from proofcrew.store.database import transaction
 from proofcrew.store.journal import Journal, existing, no_run
+from proofcrew.store.loans import caught_up_mark, loan_of
 from proofcrew.store.notes import Notes
 from proofcrew.store.record import Record
 from proofcrew.store.rows import RunRow
 from proofcrew.store.shipping import next_code
 
 POLL = 0.05
+_CATCH_UP, _RECALL = 10, 45  # seconds to wait for news of a run that is on Temporal, and for it to stop
 _OVER = ("verified", "answered", "unchecked")
 
 
@@ -36,10 +39,40 @@ def find(name: str | None, folder: Path | None = None) -> Handle:
     repo = find_repo(folder)
     if (journal := existing(repo.state)) is None:
         raise no_run(name)
-    return Handle(repo, journal.find(name))
+    record = journal.find(name)
+    if record.row().status == "running":
+        _watch_if_lent(record)
+    return Handle(repo, record)
+
+
+def _watch_if_lent(record: Record) -> bool:
+    """A run on Temporal goes on with no process here. If it has none, starts one, and lets that catch up."""
+    if (loan := loan_of(record)) is None or (lock := _take_lock(record)) is None:
+        return False
+    caught_up_mark(record).unlink(missing_ok=True)
+    repo = Repo(Path(loan.checkout), record.folder.parents[2])
+    in_background(repo, "proofcrew.engines.temporal.watcher", record.id, record.folder, lock)
+    deadline = time.monotonic() + _CATCH_UP
+    while is_locked(record.lock) and not caught_up_mark(record).exists() and time.monotonic() < deadline:
+        time.sleep(POLL)
+    return True
+
+
+def _driver(spec: Spec) -> Callable[[Repo, Record, Callable[[], None]], None]:
+    if spec.settings.engine == "temporal":
+        require_extra()
+        from proofcrew.engines.temporal.lending import drive
+    else:
+        from proofcrew.engines.local import drive
+    return drive
 
 
 def create(repo: Repo, spec: Spec) -> Handle:
+    if spec.settings.engine == "temporal":
+        require_extra()
+        from proofcrew.engines.temporal.lending import check
+
+        check(repo, spec)
     journal = Journal(repo.state)
     if (spec.recipe.changes_code or spec.choices) and not spec.shipping.tracking:
         code = next_code(journal.database, spec.settings.pr.tracking_prefix, "PR")
@@ -51,6 +84,8 @@ def create(repo: Repo, spec: Spec) -> Handle:
 
 def status(record: Record, row: RunRow) -> str:
     if row.status == "running" and not is_locked(record.lock):
+        if _watch_if_lent(record) and is_locked(record.lock):
+            return "running"
         return "interrupted" if (latest := record.row().status) == "running" else latest
     return row.status
 
@@ -72,7 +107,7 @@ def _claim(handle: Handle) -> int | None:
     lock = _take_lock(handle.record) if handle.lock is None else handle.lock
     if lock is None:
         return None
-    if _can_advance(handle.record):
+    if _can_advance(handle.record) or loan_of(handle.record):  # one that is lent has to be taken back first
         handle.record.reopen()
         return lock
     if handle.record.row().status in ("running", "waiting", "interrupted"):
@@ -97,11 +132,10 @@ def advance(handle: Handle, on_tick: Callable[[], None]) -> None:
         # The other driver may have left just before an answer came.
         if record.row().status != "waiting" or (lock := _claim(handle)) is None:
             return
-    from proofcrew.engines.local import drive
     from proofcrew.engines.notify import about_run
 
     try:
-        drive(handle.repo, record, on_tick)
+        _driver(record.spec())(handle.repo, record, on_tick)
         about_run(handle.repo.root.name, record)
     finally:
         os.close(lock)
@@ -118,9 +152,14 @@ def detach(handle: Handle) -> None:
 def cancel(handle: Handle) -> bool:
     """Returns once the run's processes have ended. False if it was over already."""
     record = handle.record
-    if not _can_advance(record) or record.row().status == "failed":
+    if not (_can_advance(record) or loan_of(record)) or record.row().status == "failed":
         return False
     record.request_cancel()
+    if loan_of(record):
+        _watch_if_lent(record)
+        follow(record, lambda: None, _RECALL)
+        if loan_of(record):
+            raise CrewError("the cancellation is noted, but the run is not back from its workers; see `crew logs`")
     while (lock := _take_lock(record)) is None:
         time.sleep(POLL)
     try:

@@ -4,7 +4,7 @@ import asyncio
 import signal
 import time
 from collections.abc import Callable
-from typing import TypeVar, cast
+from typing import Any, Protocol, TypeVar, cast
 
 import msgspec
 
@@ -16,7 +16,7 @@ from proofcrew.model import steps
 from proofcrew.model.errors import CrewError
 from proofcrew.model.runs import CANCELLED, Answer, Outcome, Question
 from proofcrew.process.spawn import uninterrupted
-from proofcrew.steps.bookkeeping import Entry, enter
+from proofcrew.steps.bookkeeping import Entry
 from proofcrew.steps.effects import Effects
 from proofcrew.store.database import transaction
 from proofcrew.store.record import Record
@@ -32,8 +32,16 @@ BY_SIGNAL = {
 }
 
 
+class Performer(Protocol):
+    """Who carries out the steps that have no result yet: `Effects` here, or workers elsewhere."""
+
+    def enter(self, request: Entry) -> object: ...
+
+    async def perform(self, key: str, request: steps.Request[Any]) -> object: ...
+
+
 class LocalContext:
-    def __init__(self, record: Record, effects: Effects) -> None:
+    def __init__(self, record: Record, effects: Performer) -> None:
         self._record, self._effects = record, effects
         self._asked = self._in_flight = 0
         self._listening: dict[str, asyncio.Event] = {}
@@ -45,7 +53,7 @@ class LocalContext:
         started, kind = time.time(), type(request).__name__
         if isinstance(request, Entry):
             with transaction(self._record.database):
-                self._record.add_step(key, kind, started, result := enter(self._record, self._effects.memory, request))
+                self._record.add_step(key, kind, started, result := self._effects.enter(request))
             return cast(R, result)
         self._in_flight += 1
         try:
@@ -76,19 +84,14 @@ class LocalContext:
         return True
 
 
-async def _supervise(repo: Repo, record: Record, on_tick: Callable[[], None]) -> Outcome:
-    spec = record.spec()
-    context = LocalContext(record, Effects(repo, with_live_keys(spec.settings, repo.root), record))
-    flow = asyncio.create_task(run_recipe(context, spec, record.row().round))
-    signalled: list[Outcome] = []
-    for number, outcome in BY_SIGNAL.items():
-        if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:  # as under nohup
-            asyncio.get_running_loop().add_signal_handler(number, signalled.append, outcome)
+async def supervise(record: Record, effects: Performer, on_tick: Callable[[], Outcome | None]) -> Outcome:
+    """Replays the run and goes on with it, until it ends, waits, is cancelled, or `on_tick` gives an outcome."""
+    context = LocalContext(record, effects)
+    flow = asyncio.create_task(run_recipe(context, record.spec(), record.row().round))
     try:
         while not (await asyncio.wait([flow], timeout=TICK))[0]:
-            on_tick()
-            if signalled or record.row().cancel:
-                return signalled[0] if signalled else CANCELLED
+            if (stop := on_tick()) or record.row().cancel:
+                return stop or CANCELLED
             if await context.stuck():
                 return Outcome("waiting", next((question.text for question in record.questions().values()), None))
         return flow.result()
@@ -97,11 +100,24 @@ async def _supervise(repo: Repo, record: Record, on_tick: Callable[[], None]) ->
         await uninterrupted(asyncio.wait([flow]))
 
 
+async def _drive_here(repo: Repo, record: Record, on_tick: Callable[[], None]) -> Outcome:
+    signalled: list[Outcome] = []
+    for number, outcome in BY_SIGNAL.items():
+        if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:  # as under nohup
+            asyncio.get_running_loop().add_signal_handler(number, signalled.append, outcome)
+
+    def tick() -> Outcome | None:
+        on_tick()
+        return next(iter(signalled), None)
+
+    return await supervise(record, Effects(repo, with_live_keys(record.spec().settings, repo.root), record), tick)
+
+
 def drive(repo: Repo, record: Record, on_tick: Callable[[], None]) -> None:
     """Takes the run as far as it can go. The caller holds the run's lock."""
     try:
         rescue_all(repo)
-        outcome = asyncio.run(_supervise(repo, record, on_tick))
+        outcome = asyncio.run(_drive_here(repo, record, on_tick))
     except (CrewError, OSError) as error:
         outcome = Outcome("interrupted", str(error))
         record.log("critical", "engine", str(error))

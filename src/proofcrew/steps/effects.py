@@ -18,6 +18,7 @@ from proofcrew.model.settings import Settings
 from proofcrew.model.text import clip
 from proofcrew.process import watch
 from proofcrew.steps.agents import consult
+from proofcrew.steps.bookkeeping import Entry, enter
 from proofcrew.steps.memory import Memory
 from proofcrew.steps.merges import merge
 from proofcrew.store.record import Record
@@ -31,19 +32,38 @@ async def pause(request: steps.Pause) -> None:
         await asyncio.sleep(min(left, 5))
 
 
+def step_ref(run: str, key: str) -> str:
+    """Where the commit that a step makes is kept."""
+    return f"{REFS}/{run}/{key.replace('/', '-')}"
+
+
+def with_notes(memory: Memory, record: Record, request: steps.Consult) -> steps.Consult:
+    try:
+        notes = request.recall and memory.background(request.recall, record.id)
+    except CrewError as error:  # a shared file that cannot be read
+        record.log("warning", "notes", str(error))
+        return request
+    return replace(request, call=replace(request.call, prompt=f"{notes}\n\n{request.call.prompt}".lstrip()))
+
+
 class Effects:
-    def __init__(self, repo: Repo, settings: Settings, record: Record) -> None:
-        self._repo, self._record, self._spec = repo, record, record.spec()
-        self.memory = Memory(repo, record.database)
+    def __init__(self, repo: Repo, settings: Settings, record: Record, *, recalls: bool = True) -> None:
+        """One that never `recalls` gets prompts that hold their notes already."""
+        self._repo, self._record, self._spec, self._recalls = repo, record, record.spec(), recalls
+        self._memory = Memory(repo, record.database)
         self._workspaces = Workspaces(repo, settings)
         # A new round checks afresh: the user may have mended the machine in between.
         self._gate = Gate(self._workspaces, f"{record.id}-{record.row().round}")
 
+    def enter(self, request: Entry) -> object:
+        return enter(self._record, self._memory, request)
+
     async def perform(self, key: str, request: steps.Request[Any]) -> object:
-        ref = f"{REFS}/{self._record.id}/{key.replace('/', '-')}"
+        ref = step_ref(self._record.id, key)
         match request:
             case steps.Consult():
-                return await consult(self._workspaces, self._record, key, ref, self._with_notes(request))
+                informed = with_notes(self._memory, self._record, request) if self._recalls else request
+                return await consult(self._workspaces, self._record, key, ref, informed)
             case steps.Survey():
                 return await self._gate.survey(request.commit, request.checks)
             case steps.Judge():
@@ -63,14 +83,6 @@ class Effects:
             case _:
                 return await in_thread(self._on_disk, request, ref)
 
-    def _with_notes(self, request: steps.Consult) -> steps.Consult:
-        try:
-            notes = request.recall and self.memory.background(request.recall, self._record.id)
-        except CrewError as error:  # a shared file that cannot be read
-            self._record.log("warning", "notes", str(error))
-            return request
-        return replace(request, call=replace(request.call, prompt=f"{notes}\n\n{request.call.prompt}".lstrip()))
-
     def _on_disk(self, request: steps.Request[Any], ref: str) -> object:
         repo = self._repo
         match request:
@@ -80,7 +92,7 @@ class Effects:
                 paths = [path.encode(errors="replace").decode() for path in repo.paths(*diff, "--name-only", "-z")]
                 return steps.Change(paths, clip(patch, LONGEST_PATCH))
             case steps.SavePlan():
-                (path := self._record.folder / "plan.md").write_text(render_plan(request.plan), encoding="utf-8")
+                (path := self._record.plan_file).write_text(render_plan(request.plan), encoding="utf-8")
                 return str(path)
             case steps.Deliver():
                 return move_ref(repo, f"refs/heads/{request.branch}", request.commit, None)

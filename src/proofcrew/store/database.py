@@ -81,6 +81,11 @@ MIGRATIONS = [
         key TEXT PRIMARY KEY, title TEXT NOT NULL, loop INTEGER NOT NULL, run TEXT NOT NULL, at REAL NOT NULL
     );
     """,
+    """
+    CREATE TABLE loans (
+        run TEXT PRIMARY KEY, id TEXT NOT NULL, checkout TEXT NOT NULL, copied INTEGER NOT NULL DEFAULT 0
+    );
+    """,
 ]
 
 
@@ -88,9 +93,10 @@ def _version(database: sqlite3.Connection) -> int:
     return database.execute("PRAGMA user_version").fetchone()[0]
 
 
-def connect(path: Path) -> sqlite3.Connection:
+def connect(path: Path, *, durable: bool = True) -> sqlite3.Connection:
+    """One that is not `durable` starts empty, and stays in memory."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    database = sqlite3.connect(path, timeout=60, isolation_level=None)
+    database = sqlite3.connect(path if durable else ":memory:", timeout=60, isolation_level=None)
     database.row_factory = sqlite3.Row
     if _version(database) > len(MIGRATIONS):
         raise CrewError(f"{path} was written by a newer crew; upgrade proofcrew")

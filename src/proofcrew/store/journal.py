@@ -15,9 +15,9 @@ FILE = "journal.db"
 
 
 class Journal:
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, *, durable: bool = True) -> None:
         self.folder = folder
-        self.database = connect(folder / FILE)
+        self.database = connect(folder / FILE, durable=durable)
 
     def create(self, spec: Spec) -> Record:
         import hashlib

@@ -31,6 +31,11 @@ class Record:
         """Held by the run's one driver."""
         return self.folder / "driver.lock"
 
+    @property
+    def plan_file(self) -> Path:
+        """Where the user can edit the run's plan."""
+        return self.folder / "plan.md"
+
     def transcript(self, key: str) -> Path:
         """The prompt and the reply of one agent call."""
         return self.folder / "calls" / f"{key.replace('/', '-')}.md"
@@ -57,6 +62,10 @@ class Record:
             WHERE id = :run
         """)
 
+    def take_up(self, round_number: int, stage: str) -> None:
+        """For a run that another journal has brought this far."""
+        self._do("UPDATE runs SET round = :round, stage = :stage WHERE id = :run", round=round_number, stage=stage)
+
     def close(self, outcome: Outcome) -> None:
         statement = "UPDATE runs SET status = :status, outcome = :outcome, updated = :now WHERE id = :run"
         self._do(statement, status=outcome.status, outcome=dumps(outcome))
@@ -67,6 +76,9 @@ class Record:
     def result(self, key: str) -> str | None:
         found = self._do("SELECT result FROM steps WHERE run = :run AND key = :key", key=key).fetchone()
         return found and found[0]
+
+    def has_step(self, kind: str) -> bool:
+        return bool(self._do("SELECT 1 FROM steps WHERE run = :run AND kind = :kind", kind=kind).fetchone())
 
     def add_step(self, key: str, kind: str, started: float, result: object) -> None:
         statement = "INSERT INTO steps VALUES (:run, :key, :kind, :started, :now, :result)"
