@@ -3,6 +3,8 @@ BIN := .venv/bin
 READY := .venv/.ready
 PYTEST := $(BIN)/pytest -q -n auto
 CONDA_go := go-nocgo=1.26
+CONDA_python3.12 := python=3.12
+CONDA_python3.13 := python=3.13
 CONDA_gh := gh=2.102
 CONDA_temporal := temporalio-cli=1.7
 PROGRAMS := tools/clis/node_modules/.ready tools/runners/node_modules/.ready benchmarks/rivals/hooks/node_modules/.ready \
@@ -44,8 +46,10 @@ test: $(READY)
 contract: $(READY) $(PROGRAMS)
 	tools/offline $(PYTEST) -m 'contract and not slow'
 
-slow: $(READY) $(PROGRAMS) tools/openclaw/node_modules/.ready .tools/guides/.ready
+slow: $(READY) $(PROGRAMS) tools/openclaw/node_modules/.ready .tools/guides/.ready \
+		.tools/python3.12/.ready .tools/python3.13/.ready
 	tools/offline $(PYTEST) -m slow
+	$(PYTEST) -m install
 
 lint: $(READY)
 	$(BIN)/ruff check .
@@ -56,6 +60,10 @@ lint: $(READY)
 
 docs: $(READY)
 	$(BIN)/python tools/reference.py
+
+pins: $(READY)
+	$(BIN)/uv pip compile --quiet --universal --no-header --no-annotate --python-version 3.11 --extra all --group dev \
+		--output-file requirements-dev.txt pyproject.toml
 
 cover: $(READY)
 	$(BIN)/coverage erase

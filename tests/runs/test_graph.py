@@ -90,7 +90,7 @@ def test_one_blocked_task_does_not_hold_up_the_others(bench):
 def test_runs_at_once_do_not_disturb_each_other(bench):
     bench.fake.script(executor='echo "$CREW_RUN" > "$CREW_TASK.txt"')
     plan = bench.plan("a", "b", "c:a")
-    runs = [bench.project.start("run", "--recipe", "quick", *plan) for _ in range(4)]
-    assert [(run.communicate(), run.returncode)[1] for run in runs] == [0] * 4
+    runs = [bench.project.start("run", "--recipe", "quick", *plan) for _ in range(8)]
+    assert [(run.communicate(), run.returncode)[1] for run in runs] == [0] * 8
     for run in bench.project.json("status")["runs"]:
         assert {bench.project.git("show", f"crew/{run['run']}:{name}.txt") for name in "abc"} == {run["run"]}

@@ -90,3 +90,24 @@ def test_one_deleted_under_an_agent_costs_an_attempt_and_no_files(bench):
     shutil.rmtree((bench.fake.folder / "where").read_text().strip())
     bench.fake.signal("go")
     assert bench.files(bench.project.json("wait")) == ["README.md", "task.txt"]
+
+
+def test_a_monorepo_is_checked_in_each_language(bench):
+    node = "require('node:test')('t', () => require('node:assert').ok(!require('node:fs').existsSync('broken')))"
+    manifest = '{"scripts": {"test": "node --test web/a.test.js"}}'
+    bench.project.commit({"package.json": manifest, "web/a.test.js": node, "api/test_a.py": "def test_a(): pass\n"})
+    bench.configure(check="", top="attempts = 1")
+    bench.fake.script(executor="touch broken")
+    checks = bench.quick(exits=1)["evidence"]["checks"]
+    assert [(check["passed"], check["failed"]) for check in checks] == [(1, 0), (0, 1)]
+
+
+@pytest.mark.skipif(not shutil.which("git-lfs"), reason="needs git-lfs")
+def test_large_files_are_whole_in_worktrees_and_pointers_in_commits(bench):
+    bench.project.git("lfs", "install", "--local", "--skip-repo")
+    bench.project.commit({".gitattributes": "*.bin filter=lfs -text\n", "old.bin": "LARGE"})
+    bench.configure("grep -q LARGE old.bin && grep -q LARGE new.bin")
+    bench.fake.script(executor="cp old.bin new.bin")
+    assert "oid sha256:" in bench.read(bench.quick(), "new.bin")
+    bench.project.json("land")
+    assert (bench.project.root / "new.bin").read_text() == "LARGE"

@@ -2,6 +2,7 @@
 
 import os
 import pty
+import re
 import select
 
 import pytest
@@ -85,3 +86,9 @@ def test_closing_the_terminal_leaves_a_run_to_resume(bench):
     assert bench.project.json("show", exits=3)["reason"] == "the terminal was closed"
     bench.fake.script()
     assert bench.project.json("resume")["status"] == "verified"
+
+
+def test_no_color_is_honoured(bench):
+    terminal = Terminal(bench.project, "run", "--recipe", "quick", "Do it", env={"NO_COLOR": "1"})
+    terminal.expect("crew land")
+    assert (terminal.process.wait(), re.findall(rb"\x1b\[[\d;]*3\dm", terminal.raw)) == (0, [])

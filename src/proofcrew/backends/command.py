@@ -60,7 +60,7 @@ async def take(turn: Turn) -> Reply:
         nonlocal second, lines
         now = int(time.monotonic())
         second, lines = now, lines + 1 if now == second else 1
-        if lines <= LINES_A_SECOND:
+        if lines <= LINES_A_SECOND and not line.startswith(b'{"'):  # its result is no activity
             announce(turn, line[:1024].decode(errors="replace"))
 
     env = {

@@ -1,13 +1,18 @@
 """The `crew` command: finding a subcommand without loading the others, and turning errors into exit codes."""
 
+import gc
 import os
 import sys
 from importlib import import_module
-from typing import NoReturn
+from typing import TYPE_CHECKING, NoReturn
 
 import click
 
+from proofcrew import __version__
 from proofcrew.model.errors import CrewError, unknown
+
+if TYPE_CHECKING:
+    from click.shell_completion import CompletionItem
 
 # By section: each command's module in `commands`, and the line that `crew --help` shows without loading it.
 COMMANDS: dict[str, dict[str, tuple[str, str]]] = {
@@ -67,6 +72,8 @@ COMMANDS: dict[str, dict[str, tuple[str, str]]] = {
         "worktree": ("housekeeping", "List or remove pooled worktrees."),
         "gc": ("housekeeping", "Report and free the disk that crew uses."),
         "feedback": ("feedback", "Send a report to crew's maintainers."),
+        "version": ("version", "Print crew's version."),
+        "completion": ("version", "Print the script for shell completion."),
     },
 }
 _MODULES = {name: module for section in COMMANDS.values() for name, (module, _) in section.items()}
@@ -81,8 +88,18 @@ class _Commands(click.Group):
             if ctx.resilient_parsing:
                 return None
             raise unknown("command", cmd_name, _MODULES)
+        gc.disable()  # what is imported stays to the end, so looking through it now or at exit is wasted time
         module = import_module(f"proofcrew.cli.commands.{_MODULES[cmd_name]}")
+        gc.freeze()
+        gc.enable()
         return next(one for one in vars(module).values() if isinstance(one, click.Command) and one.name == cmd_name)
+
+    def shell_complete(self, ctx: click.Context, incomplete: str) -> "list[CompletionItem]":
+        from click.shell_completion import CompletionItem
+
+        lines = {name: line for section in COMMANDS.values() for name, (_, line) in section.items()}
+        named = [CompletionItem(name, help=line) for name, line in lines.items() if name.startswith(incomplete)]
+        return named + click.Command.shell_complete(self, ctx, incomplete)
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         for title, section in COMMANDS.items():
@@ -91,7 +108,7 @@ class _Commands(click.Group):
 
 
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
-@click.version_option(package_name="proofcrew", prog_name="crew")
+@click.version_option(__version__, prog_name="crew")
 def crew() -> None:
     """Turns coding CLIs into a team whose "done" is proved on one exact commit."""
 

@@ -3,6 +3,7 @@
 import contextlib
 import os
 import sys
+import unicodedata
 from collections.abc import Sequence
 
 import click
@@ -56,10 +57,18 @@ def money(cost: float | None) -> str:
     return "unknown" if cost is None else f"${cost:.4f}" if 0 < cost < 0.01 else f"${cost:.2f}"
 
 
+def _width(text: str) -> int:
+    if text.isascii():
+        return len(text)
+    return sum(0 if unicodedata.combining(c) else 2 if unicodedata.east_asian_width(c) in "WF" else 1 for c in text)
+
+
 def table(rows: Sequence[Sequence[str]], indent: str = "") -> list[str]:
     """Aligned columns. A cell that is a status gets its colour."""
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)][:-1]
-    return [
-        indent + "  ".join(styled(c.ljust(w), c) for c, w in zip(row, [*widths, 0], strict=True)).rstrip()
-        for row in rows
-    ]
+    rows = [[printable(cell) for cell in row] for row in rows]
+    widths = [*(max(map(_width, column)) for column in list(zip(*rows, strict=True))[:-1]), 0]
+
+    def padded(cell: str, width: int) -> str:
+        return styled(cell + " " * (width - _width(cell)), cell)
+
+    return [indent + "  ".join(map(padded, row, widths)).rstrip() for row in rows]

@@ -3,7 +3,6 @@
 import os
 import re
 from collections.abc import Callable, Mapping
-from pathlib import Path
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -117,9 +116,10 @@ def prepare(repo: Repo, order: Order, ask_consent: Callable[[Offer], bool] | Non
         notices.append("no sandbox works here, so agents and checks can write wherever you can; install bubblewrap")
     subjects = [headline(line.encode(errors="replace").decode()) for line in _subjects(repo)]
     settings = _with_shipping(repo, settings, order, subjects)
-    title = headline(
-        redacted(order.title) or order.request or (order.plan.stem if isinstance(order.plan, Path) else recipe.name)
+    described = (
+        (plan.body.lstrip("# ") or plan.tasks[0].goal) if plan else next(iter(handoffs.values()), "").lstrip("# ")
     )
+    title = headline(redacted(order.title) or order.request or described or recipe.name)
     spec = Spec(
         id=_new_id(title),
         title=title,

@@ -5,7 +5,7 @@ from datetime import date, timedelta
 
 from markupsafe import Markup
 
-from proofcrew.cli.commands.status import recent_runs
+from proofcrew.engines.listing import recent_runs
 from proofcrew.engines.loops.control import overview
 from proofcrew.git.repo import Repo
 from proofcrew.model.errors import CrewError

@@ -38,9 +38,10 @@ def announce(prepared: Prepared) -> None:
     """What is about to happen, before anything is spent."""
     spec, settings = prepared.spec, prepared.spec.settings
     roles = [role for one in (spec.recipe, *spec.choices.values()) for stage in one.stages for role in stage.roles]
+    stages = [stage.name for stage in spec.recipe.stages if stage.kind != "pr" or settings.pr.publish]
     rows = [
         ["run", f"{spec.id}, from {spec.target or 'HEAD'} at {spec.base[:10]}"],
-        ["recipe", f"{spec.recipe.name}: {', '.join(stage.name for stage in spec.recipe.stages)}"],
+        ["recipe", f"{spec.recipe.name}: {', '.join(stages)}"],
         ["agents", ", ".join(dict.fromkeys(str(route) for role in roles for route in spec.cast[role].routes))],
         *([["publish", "pushes the verified branch and opens a pull request"]] if settings.pr.publish else []),
         *([["set-up", settings.setup]] if settings.setup else []),

@@ -9,7 +9,7 @@ import click
 from msgspec.structs import asdict
 
 from proofcrew.cli.output import json_option, money, print_json, styled, table
-from proofcrew.engines import control
+from proofcrew.engines.listing import recent_runs
 from proofcrew.git.repo import Repo, find_repo, project_root
 from proofcrew.hosts.claude.wire import claude_state
 from proofcrew.model.text import counted
@@ -27,15 +27,6 @@ def _age(seconds: float) -> str:
         (size, unit) for size, unit in ((86400, "d"), (3600, "h"), (60, "min"), (1, "s")) if max(seconds, 1) >= size
     )
     return f"{int(seconds // size)} {unit} ago"
-
-
-def recent_runs(journal: Journal | None, limit: int) -> list[dict[str, Any]]:
-    records = [(journal.record(row.id), row) for row in journal.recent(limit)] if journal else []
-    return [
-        {"run": row.id, "status": control.status(record, row), "cost_usd": record.usage().cost_usd}
-        | {name: value for name, value in asdict(row).items() if name in ("title", "recipe", "stage", "created")}
-        for record, row in records
-    ]
 
 
 def _run_lines(runs: list[dict[str, Any]]) -> list[str]:
