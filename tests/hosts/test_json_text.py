@@ -30,3 +30,19 @@ def test_an_addition_takes_the_style_around_it():
 
 def test_the_first_item_can_be_dropped():
     assert json_text.drop('{"a": 1, "b": [2, 3]}', ["a"]) == '{"b": [2, 3]}'
+
+
+GAPS = st.sampled_from(["", " ", "\n  ", " // one, }\n", '/* two " */'])
+
+
+@given(st.lists(GAPS, min_size=5, max_size=5), st.integers(0, 2), st.booleans(), st.sampled_from(["a", "b", "new"]))
+def test_comments_outlive_every_change(gaps, size, trailing, dropped):
+    items = [f'{gaps[0]}"a": "x//y"{gaps[1]}', f'{gaps[2]}"b": [1,]{gaps[3]}'][:size]
+    text = "{" + ",".join(items) + ("," if trailing and items else "") + gaps[4] + "}"
+    document = json_text.load(json_text.plain(text)) | {"new": {"k": 1}}
+    edited = json_text.put(text, ["new", "k"], 1)
+    assert json_text.load(json_text.plain(edited)) == document
+    if document.pop(dropped, None):
+        edited = json_text.drop(edited, [dropped])
+    assert json_text.load(json_text.plain(edited)) == document
+    assert [edited.count(word) for word in ("one", "two")] == [text.count(word) for word in ("one", "two")]

@@ -58,8 +58,8 @@ def _signed(content: str, comment: str) -> str:
     return content + comment.format(f"Written by `crew init`, and yours once you edit it. {digest}") + "\n"
 
 
-def whole_file(path: Path, content: str | None, comment: str = "<!-- {} -->") -> Edit:
-    """A file that is crew's for as long as its last line matches the rest. Any other of that name is left alone."""
+def whole_file(path: Path, content: str | None, comment: str = "<!-- {} -->", *, force: bool = False) -> Edit:
+    """A file that is crew's for as long as its last line matches the rest. Only `force` replaces any other."""
 
     def remove(text: str) -> str:
         lines = text.replace("\r\n", "\n").splitlines(keepends=True)
@@ -67,6 +67,6 @@ def whole_file(path: Path, content: str | None, comment: str = "<!-- {} -->") ->
 
     def add(text: str) -> str:
         ours = "" if content is None else _signed(content, comment)
-        return text if remove(text) or text.replace("\r\n", "\n") == ours else ours
+        return text if (remove(text) and not force) or text.replace("\r\n", "\n") == ours else ours
 
     return Edit(path, add, remove)

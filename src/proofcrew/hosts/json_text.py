@@ -1,4 +1,7 @@
-"""Changing a JSON document's text in place, so that every byte outside the change stays as its author left it."""
+"""Changing a JSON document's text in place, so that every byte outside the change stays as its author left it.
+
+`put` and `drop` keep comments and trailing commas. `load` and `get` refuse them, unless given `plain(text)`.
+"""
 
 import json
 import re
@@ -8,6 +11,7 @@ from typing import Any, NamedTuple, cast
 Keys = Sequence[str | int]
 _GAP = re.compile(r"[\s,:]*")
 _DECODER = json.JSONDecoder()
+_STRING = r'"(?:[^"\\\n]|\\.)*+"'
 
 
 class _Item(NamedTuple):
@@ -15,6 +19,22 @@ class _Item(NamedTuple):
     start: int  # of the key, in an object
     value: int
     end: int
+
+
+def _blanked(text: str, pattern: str) -> str:
+    def blank(found: re.Match[str]) -> str:
+        return found[1] or re.sub(r"[^\r\n]", " ", found[0])
+
+    return re.sub(f"({_STRING})|{pattern}", blank, text, flags=re.S)
+
+
+def _uncommented(text: str) -> str:
+    return _blanked(text, r"//[^\n]*|/\*.*?\*/")
+
+
+def plain(text: str) -> str:
+    """With spaces for the comments and trailing commas that some programs allow, so that nothing else moves."""
+    return _blanked(_uncommented(text), r",(?=\s*[\]}])")
 
 
 def load(text: str) -> dict[str, Any]:
@@ -78,12 +98,14 @@ def _newline(text: str) -> str:
     return "\r\n" if "\r\n" in text else "\n"
 
 
-def _insert(text: str, opening: int, key: str | int, value: object) -> str:
+def _insert(text: str, bare: str, opening: int, key: str | int, value: object) -> str:
     label = f"{json.dumps(key, ensure_ascii=False)}: " if isinstance(key, str) else ""
-    items = _items(text, opening)
+    items = _items(bare, opening)
     if not items:
-        whole = {key: value} if label else [value]
-        return text[:opening] + _rendered(text, whole, _margin(text, opening)) + text[_skip(text, opening + 1) + 1 :]
+        closing = _skip(bare, opening + 1)
+        whole = _rendered(bare, {key: value} if label else [value], _margin(bare, opening))
+        comments = text[opening + 1 : closing] if text[opening + 1 : closing].strip() else ""
+        return text[: opening + 1] + comments + whole[1:] + text[closing + 1 :]
     last = items[-1]
     margin = _margin(text, last.start) if "\n" in text[opening : items[0].start] else None
     gap = " " if margin is None else _newline(text) + margin
@@ -92,28 +114,44 @@ def _insert(text: str, opening: int, key: str | int, value: object) -> str:
 
 def put(text: str, keys: Keys, value: object) -> str:
     """Sets a value, making the containers on the way. An index that a list does not have appends to it."""
-    text = text if load(text) or text.strip() else "{}\n"
-    at = _skip(text, 0)
+    if not load(bare := plain(text)) and not bare.strip():
+        return put((f"{text}\n" if text.strip() else "") + "{}\n", keys, value)
+    at = _skip(bare, 0)
     for depth, key in enumerate(keys):
-        if (item := _find(text, at, key)) is None:
+        if (item := _find(bare, at, key)) is None:
             for inner in reversed(keys[depth + 1 :]):
                 value = {inner: value} if isinstance(inner, str) else [value]
-            return _insert(text, at, key, value)
+            return _insert(text, bare, at, key, value)
         at = item.value
-    old, end = _DECODER.raw_decode(text, at)
+    old, end = _DECODER.raw_decode(bare, at)
     margin = _margin(text, at) if "\n" in text[at:end] else None
     return text if old == value else text[:at] + _rendered(text, value, margin) + text[end:]
 
 
+def _cut_between_comments(text: str, item: _Item) -> str:
+    """Takes out only the item and one comma."""
+    code = _uncommented(text)
+    before, after = code[: item.start].rstrip(), code[item.end :].lstrip()
+    if after.startswith(","):
+        comma = len(code) - len(after)
+        return text[: item.start] + text[item.end : comma] + text[comma + 1 :]
+    kept = text[: len(before) - 1] + text[len(before) : item.start] if before.endswith(",") else text[: item.start]
+    return kept + text[item.end :]
+
+
 def drop(text: str, keys: Keys) -> str:
     """Takes out a value that is there, and each container that this would leave empty, short of the document."""
-    opening = _skip(text, 0)
+    bare = plain(text)
+    opening = _skip(bare, 0)
     for key in keys[:-1]:
-        opening = cast(_Item, _find(text, opening, key)).value
-    items = _items(text, opening)
-    item = cast(_Item, _find(text, opening, keys[-1]))
+        opening = cast(_Item, _find(bare, opening, key)).value
+    items = _items(bare, opening)
+    item = cast(_Item, _find(bare, opening, keys[-1]))
     index = items.index(item)
     if len(items) == 1:
-        return drop(text, keys[:-1]) if keys[1:] else text[: opening + 1] + text[_skip(text, item.end) :]
-    start, end = (items[index - 1].end, item.end) if index else (item.start, items[1].start)
-    return text[:start] + text[end:]
+        start, end = opening + 1, _skip(bare, item.end)
+    else:
+        start, end = (items[index - 1].end, item.end) if index else (item.start, items[1].start)
+    if "/" in text[start : item.start] + text[item.end : end]:
+        return _cut_between_comments(text, item)
+    return drop(text, keys[:-1]) if len(items) == 1 and keys[1:] else text[:start] + text[end:]

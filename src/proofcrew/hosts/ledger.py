@@ -114,7 +114,14 @@ def propose_removal(file: Path, edits: Iterable[Edit]) -> Proposal:
     return propose_install(file, (Edit(edit.path, edit.remove, edit.remove) for edit in edits), {})
 
 
-def _write(path: Path, text: str | None) -> None:
+def adopt(proposal: Proposal, edit: Edit, before: str | None) -> Proposal:
+    """Records a file as it is now, for one that only its own program may write. `before` is what it held."""
+    bare = _bare(edit, before, read_ledger(proposal.file).files.get(str(edit.path)))
+    files = proposal.ledger.files | {str(edit.path): Entry(bare, _digest(read_exactly(edit.path)))}
+    return msgspec.structs.replace(proposal, ledger=msgspec.structs.replace(proposal.ledger, files=files))
+
+
+def write(path: Path, text: str | None) -> None:
     if text is None:
         path.resolve().unlink(missing_ok=True)
     else:
@@ -137,8 +144,8 @@ def apply(proposal: Proposal) -> None:
     with contextlib.ExitStack() as undo:
         undo.callback(_prune, missing)
         for change in proposal.changes:
-            _write(change.path, change.after)
-            undo.callback(_write, change.path, change.before)
+            write(change.path, change.after)
+            undo.callback(write, change.path, change.before)
         if ledger.files or ledger.choices:
             proposal.file.parent.mkdir(parents=True, exist_ok=True)
             atomic.replace(proposal.file, msgspec.json.encode(ledger), 0o600)

@@ -22,6 +22,13 @@ _CHOICES = {
 }
 user_option = click.option("--user", is_flag=True, help="For all your projects, rather than this one.")
 
+host_option = click.option(
+    "--host",
+    type=click.Choice(["claude", "codex", "gemini", "opencode", "openclaw"], case_sensitive=False),
+    default="claude",
+    help="Default: Claude Code. In the others, crew is installed for all your projects.",
+)
+
 
 def _choice_options(command: F) -> F:
     for name, (kind, about) in reversed(_CHOICES.items()):
@@ -42,6 +49,28 @@ def _install(scope: Scope, options: dict[str, Any], *, config: bool = False) -> 
     return carry_out(found.proposal, install.apply, facts, **options)
 
 
+def _install_elsewhere(host: str, force: bool, options: dict[str, Any]) -> None:
+    from proofcrew.hosts import clis, launcher
+    from proofcrew.hosts.openclaw import install as openclaw
+
+    if given := [name for name in ("config", *_CHOICES) if options.pop(name)]:
+        raise CrewError(f"--{given[0].replace('_', '-')} is only for Claude Code; leave it out")
+    launcher.require_extra()
+    found = openclaw.propose(force=force) if host == "openclaw" else clis.propose(host)
+    for notice in found.notices:
+        say(notice, "warning")
+    if carry_out(found.proposal, found.apply, {"host": host, "notices": found.notices}, **options):
+        say(found.first_step)
+
+
+def _uninstall_elsewhere(host: str, options: dict[str, Any]) -> None:
+    from proofcrew.hosts import clis, ledger
+    from proofcrew.hosts.openclaw import install as openclaw
+
+    proposal = openclaw.propose_removal() if host == "openclaw" else clis.propose_removal(host)
+    carry_out(proposal, ledger.apply, {"host": host}, **options)
+
+
 def update(options: dict[str, Any]) -> None:
     """The project's install, or else the user's."""
     scope = install.scope_at(project_root(), user=options.pop("user"))
@@ -51,13 +80,19 @@ def update(options: dict[str, Any]) -> None:
 
 
 @click.command()
+@host_option
+@click.option("--force", is_flag=True, help="OpenClaw: replace agents and skills of the same name as crew's.")
 @user_option
 @click.option("--config", is_flag=True, help="Also write a settings file, with every key explained.")
 @_choice_options
 @change_options
-def init(user: bool, config: bool, **options: Any) -> None:
-    """Install crew's commands, hooks, prompt and status line in Claude Code. Your own settings are kept."""
-    if _install(install.scope_at(project_root(), user=user), options, config=config):
+def init(host: str, force: bool, user: bool, config: bool, **options: Any) -> None:
+    """Install crew in Claude Code, or in another host. Your own settings are kept."""
+    if force and host != "openclaw":
+        raise CrewError("--force is only for --host openclaw; leave it out")
+    if host != "claude":
+        _install_elsewhere(host, force, options | {"config": config})
+    elif _install(install.scope_at(project_root(), user=user), options, config=config):
         say("In a new Claude Code conversation, try `/crew:plan what to build` or `ralph: make the tests pass`.")
 
 
@@ -71,12 +106,16 @@ def refresh(**options: Any) -> None:
 
 
 @click.command()
+@host_option
 @user_option
 @change_options
-def uninstall(user: bool, **options: Any) -> None:
-    """Take crew out of Claude Code. Every byte is restored, and what you added since is kept."""
+def uninstall(host: str, user: bool, **options: Any) -> None:
+    """Take crew out of Claude Code, or another host. Every byte is restored, and what you added since is kept."""
+    if host != "claude":
+        return _uninstall_elsewhere(host, options)
     scope = install.scope_at(project_root(), user=user)
     proposal = install.propose_removal(scope)
     if not proposal.changes and scope.root and USER.ledger_file.exists():
         say("crew is installed for all your projects; `crew uninstall --user` takes that out")
     carry_out(proposal, install.apply, {}, **options)
+    return None

@@ -1,0 +1,17 @@
+"""`crew mcp`."""
+
+import asyncio
+
+import click
+
+from proofcrew.hosts import launcher
+
+
+@click.command()
+def mcp() -> None:
+    """Serve crew's tools over MCP, on stdin and stdout. `crew init --host NAME` registers it with a host."""
+    launcher.require_extra()
+    from proofcrew.hosts.mcp.server import serve
+
+    launcher.drop_unresolved()
+    asyncio.run(serve())

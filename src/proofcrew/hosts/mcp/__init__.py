@@ -1,0 +1,1 @@
+"""`crew mcp`: crew as a handful of tools for any MCP client."""

@@ -1,0 +1,1 @@
+"""crew in OpenClaw: three commands, the roles as agents, and a directive."""
