@@ -48,6 +48,14 @@ def test_it_may_pass_on_just_what_the_user_typed_until_their_next_prompt(project
     assert denial(talk.shell("crew run --yes 'fix'"))
 
 
+def test_a_yes_for_one_thing_publishes_and_drops_nothing_else(project):
+    talk = Conversation(project.root)
+    commands = ["crew run fix --yes", "crew release major --yes", "crew gc --unlanded -y", "crew feedback hi --yes"]
+    for typed, allowed in (("/crew:plan fix --yes", commands[0]), ("/crew release major -y", commands[1])):
+        talk.says(typed)
+        assert [command for command in commands if not denial(talk.shell(command))] == [allowed]
+
+
 def test_the_user_approves_from_the_conversation(bench):
     talk = Conversation(bench.project.root, as_process=True)
     assert "nothing was approved" in talk.says("/crew:approve")["systemMessage"]

@@ -4,6 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from proofcrew.hosts.claude import modes
+from proofcrew.hosts.claude.stopping import why_blocked
 from tests.support.fake import processes_under, until
 from tests.support.hooks import Conversation, context
 
@@ -55,6 +56,31 @@ def test_rounds_are_bounded(talk):
         answers.append(talk.stop())
     assert [answer.get("decision") for answer in answers] == ["block"] * 10 + [None] * 2
     assert "after 10 rounds" in answers[10]["systemMessage"]
+
+
+def test_only_the_models_own_word_gives_up():
+    giving_up = ["BLOCKED: no key", "Done what I could.\r\n\r\n- `BLOCKED: no key`\r\n", "**Blocked:** no key"]
+    giving_up += ["I cannot go on. BLOCKED: no key", "Status: BLOCKED - no key", "I am blocked because of no key"]
+    going_on = ["Blocked-user list is done", "```yaml\nblocked: true\n```", "Blocked: none", "Not blocked: going on"]
+    going_on += ['I will say "BLOCKED: reason" if need be', "Blocked users get a 403", "blocked.py is fixed"]
+    assert [reply for reply in giving_up if not why_blocked(reply).endswith("no key")] == []
+    assert [reply for reply in going_on if why_blocked(reply)] == []
+
+
+def test_neither_ultrawork_nor_odd_payloads_end_ralph(talk):
+    talk.says("ralph: go")
+    listed = ["odd", None, {"content": "Write docs", "status": "pending"}]
+    talk.send("PostToolUse", tool_name="TodoWrite", tool_input={"todos": listed})
+    assert "ultrawork is on" in context(talk.says("ulw: and the rest"))
+    assert "Write docs" in talk.stop(background_tasks=["odd", {"type": "subagent", "status": "completed"}])["reason"]
+
+
+def test_a_damaged_journal_is_reported_and_the_mode_still_comes_back(talk, project):
+    talk.says("ulw: go")
+    project.write({".git/crew/journal.db": "not a database" * 20})
+    started = talk.send("SessionStart", source="compact")
+    assert "journal cannot be read" in started["systemMessage"]
+    assert "ultrawork is on" in context(started)
 
 
 def test_a_stalemate_ends_it(talk):

@@ -11,8 +11,12 @@ EDITS = [
     "python3 - <<'EOF'\nopen('src/app.py', 'w').write('')\nEOF",
     "git apply <<'EOF'\n--- a/app.py\n+++ b/app.py\nEOF",
     "rm src/app.py",
+    "git mv old.py new.py",
+    "find src -name '*.py' -exec sed -i s/a/b/ {} +",
+    "find src -name '*.py' | xargs sed -i s/a/b/",
 ]
 OTHERS = ["pytest tests/test_app.py > out.log", "sed -n 1p app.py", "echo x > /tmp/try.py", "echo app.py >> notes.md"]
+OTHERS += ["git rm --cached app.py", "find . -name '*.py' | xargs wc > sizes.txt"]
 
 
 @pytest.fixture
@@ -35,6 +39,13 @@ def test_strict_denies_the_main_thread_alone(talk, project):
     assert [command for command in EDITS + OTHERS if denial(talk.shell(command))] == EDITS
     assert [command for command in EDITS if talk.shell(command, agent_id="a1")] == []
     assert talk.write("docs/guide.md") == talk.write(".claude/hooks/mine.py") == {}
+
+
+def test_a_link_to_the_project_is_the_project(talk, home):
+    user_settings(home, '[claude]\ndelegation = "strict"')
+    (home / "link").symlink_to(talk.folder)
+    assert "may not edit app.py" in denial(talk.write(home / "link/app.py"))
+    assert "may not edit app.py" in denial(Conversation(home / "link").write(talk.folder / "app.py"))
 
 
 @pytest.mark.parametrize("settings", ['delegation = "off"', 'delegation = "strict"\nmode = "integrated"'])

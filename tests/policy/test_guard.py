@@ -85,6 +85,14 @@ def test_broken_settings_leave_it_on(talk, home):
     assert denial(talk.shell("git reset --hard"))
 
 
+def test_a_damaged_cache_of_the_settings_leaves_it_on(talk, home):
+    talk.shell("git reset --hard")
+    (cache,) = home.glob(".local/state/crew/claude/settings/*")
+    for damage in ("{{}", "{}"):
+        cache.write_text(f"{cache.read_text().splitlines()[0]}\n{damage}")
+        assert denial(talk.shell("git reset --hard"))
+
+
 def test_commands_past_its_limits_are_refused(talk):
     assert "split" in denial(talk.shell("rm ../x " * 100_000))
     assert "nested" in denial(talk.shell("echo " + "$(" * 2000 + "rm x" + ")" * 2000))
@@ -97,6 +105,8 @@ def test_the_registered_command_needs_no_init(talk):
 
 PIECES = [*"\"'`$(){}[]<>|&;\\#=*~ \n", "rm -rf ", "/", "<<E", "\nE\n", "cd ", "eval ", "sh -c ", "find ", "-delete "]
 PIECES += ["sudo ", "xargs ", "for a in ", "; do ", "; done", ".env", "git push ", "-f ", "cp ", "sed -i ", "é", "A="]
+PIECES += ["-exec ", "{} ", "-name ", "-prune ", "git rm ", "sort -o ", "git submodule foreach ", "git reset --har "]
+PIECES += ["ls | ", "rsync --delete a/ ", "rimraf ", "dirname "]
 
 
 @given(st.lists(st.sampled_from(PIECES), max_size=14).map("".join))

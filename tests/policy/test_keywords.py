@@ -67,3 +67,10 @@ def test_the_words_are_the_users(tmp_path, home):
     assert talk.says("ralph: go") == talk.says("ulw: go") == {}
     assert "ralph is on" in context(talk.says("until done: go"))
     assert "cancelled" in context(talk.says("HALT"))
+
+
+@pytest.mark.parametrize("prompt", ["cancelcrew", "CancelCrew please", "cancelcrew, thanks!", "cancelcrew: enough"])
+def test_ways_to_cancel(tmp_path, prompt):
+    talk = Conversation(tmp_path)
+    talk.says("ulw: go")
+    assert "cancelled" in context(talk.says(prompt))

@@ -5,9 +5,10 @@ from collections.abc import Iterator, Sequence
 from proofcrew.policy.options import program
 from proofcrew.policy.shell import Command
 
-_SWITCHES = ("--yes", "--no-check")
 _WAIVERS = ("--approve", "--may-change-tests", "--may-touch", "--known-failure", "--known-failures")
 _BUDGETS = ("--budget", "--token-budget")  # on `resume`, these answer the question of a run that ran out
+# What these confirm cannot be undone or reaches beyond the project, so a `--yes` for anything else does not count.
+_CONFIRMED_BY_NAME = ("release", "gc", "feedback", "omc")
 _VARIABLES = ("CREW_MAY_CHANGE_TESTS=", "CREW_MAY_TOUCH=", "CREW_KNOWN_FAILURES=")
 
 
@@ -17,8 +18,10 @@ def _privileges(arguments: Sequence[str]) -> Iterator[str]:
         name, equals, value = word.partition("=")
         if name in valued:
             yield f"{name} {value if equals else following}"
-        elif word in (*_SWITCHES, "-y"):
-            yield "--yes" if word == "-y" else word
+        elif word in ("--yes", "-y"):
+            yield f"{arguments[0]} --yes" if arguments[0] in _CONFIRMED_BY_NAME else "--yes"
+        elif word == "--no-check":
+            yield word
     if list(arguments[:2]) == ["notes", "promote"]:
         yield "notes promote"
 

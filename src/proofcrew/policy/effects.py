@@ -1,26 +1,29 @@
 """The files that one simple command would change, and the folders that it would delete whole."""
 
+import itertools
 import posixpath
 import re
 
-from proofcrew.policy.options import parse, program, unwrapped
+from proofcrew.policy import finding
+from proofcrew.policy.options import git_arguments, has, parse, program, unwrapped
 from proofcrew.policy.shell import UNKNOWN, Command
 
-_EVERY_OPERAND = ("rm", "unlink", "shred", "tee", "touch", "truncate", "mv")
+_EVERY_OPERAND = ("rm", "unlink", "shred", "tee", "sponge", "rimraf", "touch", "truncate", "mv")
 _COPIERS = ("cp", "mv", "ln", "install", "rsync")
-_DOWNLOADS = {"curl": ("-o", "--output"), "wget": ("-O", "--output-document")}
-_NAME_TESTS = ("-name", "-iname", "-path", "-ipath", "-wholename")
-_OTHER_TESTS = ("-regex", "-iregex", "-empty", "-newer", "-mtime", "-mmin", "-atime", "-size", "-xtype", "-lname")
+_RSYNC_VALUED = ("--exclude", "--include", "--exclude-from", "--filter", "-f", "-e")
+_OUTPUTS = {"curl": ("-o", "--output"), "wget": ("-O", "--output-document"), "sort": ("-o", "--output")}
+_KEYGEN_MAKES_NO_KEY = {"-l", "-y", "-e", "-i", "-B", "-F", "-L", "-R", "-Y"}
 _SCRIPTED_WRITE = re.compile(
     r"""open\(\s*['"]([^'"]+)['"]\s*,\s*(?:mode=)?['"][wax]"""
     r"""|Path\(\s*['"]([^'"]+)['"]\s*\)\.write_"""
     r"""|(?:write|append)File(?:Sync)?\(\s*['"]([^'"]+)['"]"""
 )
+_SCRIPTED_DELETE = re.compile(r"""\b(?:rmtree|rmSync)\(\s*['"]([^'"]+)['"]""")
 _PATCHED = re.compile(r"^\+\+\+ (?:b/)?(\S+)", re.MULTILINE)
 
 
 def _copied(name: str, arguments: list[str]) -> list[str]:
-    valued = ("--exclude", "--include", "-e") if name == "rsync" else ("-t", "--target-directory", "-m", "-o", "-g")
+    valued = _RSYNC_VALUED if name == "rsync" else ("-t", "--target-directory", "-m", "-o", "-g")
     options, operands = parse(arguments, valued)
     folder = options.get("-t") or options.get("--target-directory")
     if not folder and len(operands) < 2:
@@ -41,17 +44,25 @@ def _edited_in_place(arguments: list[str]) -> list[str]:
     return operands if options.keys() & scripts else operands[1:]
 
 
-def _found_and_deleted(arguments: list[str]) -> tuple[list[str], list[str]]:
-    """Of a `find` that deletes: the folders that it empties, and the names that it picks."""
-    started = [unwrapped(arguments[at + 1 :], "")[0] for at, word in enumerate(arguments) if word.startswith("-exec")]
-    if "-delete" not in arguments and "rm" not in map(program, started):
-        return [], []
-    tests = [at for at, word in enumerate(arguments[:-1]) if word in _NAME_TESTS and arguments[at + 1] != "*"]
-    if tests or any(word in _OTHER_TESTS for word in arguments):
-        kept = [at for at in tests if arguments[at - 1] in ("!", "-not") or "-prune" in arguments[at + 2 : at + 3]]
-        return [], [arguments[at + 1] for at in tests if at not in kept]
-    first_test = next(at for at, word in enumerate(arguments) if word.startswith("-") and len(word) > 2)
-    return [word for word in arguments[:first_test] if not word.startswith("-")] or ["."], []
+def _finds_and_deletes(arguments: list[str]) -> bool:
+    return "-delete" in arguments or any(
+        program(unwrapped(words, "")[0]) == "rm" for words in finding.started(arguments)
+    )
+
+
+def _changed_by_git(arguments: list[str], stdin: str) -> list[str]:
+    verb, *rest = git_arguments(arguments) or [""]
+    options, operands = parse(rest)
+    if options.keys() & {"--cached", "--check", "-n", "--dry-run"}:
+        return []
+    return _PATCHED.findall(stdin) if verb == "apply" else operands if verb in ("mv", "rm") else []
+
+
+def _scripted(pattern: re.Pattern[str], command: Command) -> list[str]:
+    """The paths that `pattern` captures in inline Python or Node."""
+    if not program(command.words).startswith(("python", "node")):
+        return []
+    return [found[found.lastindex or 0] for found in pattern.finditer("\n".join([*command.words[1:], command.stdin]))]
 
 
 def _named_outputs(command: Command) -> list[str]:
@@ -60,31 +71,43 @@ def _named_outputs(command: Command) -> list[str]:
         return _edited_in_place(arguments)
     if name == "dd":
         return [word.removeprefix("of=") for word in arguments if word.startswith("of=")]
-    if name in _DOWNLOADS:
-        options, _ = parse(arguments, _DOWNLOADS[name])
-        return [options[option] for option in _DOWNLOADS[name] if option in options]
+    if name in _OUTPUTS:
+        options, _ = parse(arguments, _OUTPUTS[name])
+        return [options[option] for option in _OUTPUTS[name] if option in options]
+    if name == "openssl":
+        return [word for option, word in itertools.pairwise(arguments) if option in ("-out", "-keyout")]
+    if name == "ssh-keygen":
+        options, _ = parse(arguments, ("-f", "-t", "-b", "-C", "-N", "-P", "-m", "-E"))
+        return [] if options.keys() & _KEYGEN_MAKES_NO_KEY else [options.get("-f", "")]
+    if name in ("awk", "gawk"):
+        options, operands = parse(arguments, ("-i", "-f", "-v", "-F"))
+        return operands[0 if "-f" in options else 1 :] if options.get("-i") == "inplace" else []
     if name == "find":
-        emptied, picked = _found_and_deleted(arguments)
-        return emptied + picked
-    if name == "patch" or (name == "git" and "apply" in arguments):
+        return finding.picked(arguments) if _finds_and_deletes(arguments) else []
+    if name == "git":
+        return _changed_by_git(arguments, command.stdin)
+    if name == "patch":
         return _PATCHED.findall(command.stdin)
-    if name.startswith(("python", "node")):
-        return ["".join(groups) for groups in _SCRIPTED_WRITE.findall("\n".join([*arguments, command.stdin]))]
     operands = parse(arguments, ("--reference",))[1] if name in _EVERY_OPERAND else []
     return operands + (_copied(name, arguments) if name in _COPIERS else [])
 
 
 def written(command: Command) -> list[str]:
-    return [command.path(word) for word in (*command.redirected_to, *_named_outputs(command)) if word]
+    named = (*command.redirected_to, *_named_outputs(command), *_scripted(_SCRIPTED_WRITE, command))
+    return [command.path(word) for word in (*named, *_scripted(_SCRIPTED_DELETE, command)) if word]
 
 
 def deleted_whole(command: Command) -> list[str]:
     name, arguments = program(command.words), command.words[1:]
-    options, operands = parse(arguments)
+    options, operands = parse(arguments, _RSYNC_VALUED if name == "rsync" else ())
     if name == "find":
-        operands = _found_and_deleted(arguments)[0]
-    elif name != "rm" or not options.keys() & {"-r", "-R", "--recursive"}:
-        return []
+        operands = finding.folders(arguments) if _finds_and_deletes(arguments) and finding.takes_all(arguments) else []
+    elif name == "rsync" and "--delete" in options and not has(options, "-n", "--dry-run"):
+        sources, operands = operands[:-1], operands[-1:]
+        # Without the slash a source is copied into the target, and only that copy is pruned.
+        operands = operands if any(source.endswith(("/", "/.")) for source in sources) else []
+    elif name != "rimraf" and not (name == "rm" and has(options, "-r", "-R", "--recursive")):
+        operands = _scripted(_SCRIPTED_DELETE, command)
     return [
         re.sub(r"(/\.?\*+){1,9}$", "", command.path(word)) or "/" for word in operands if word and UNKNOWN not in word
     ]

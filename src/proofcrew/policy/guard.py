@@ -6,7 +6,7 @@ from fnmatch import fnmatchcase
 from typing import NamedTuple
 
 from proofcrew.policy.effects import deleted_whole, written
-from proofcrew.policy.options import after_options, parse, program
+from proofcrew.policy.options import git_arguments, has, parse, program
 from proofcrew.policy.paths import protection
 from proofcrew.policy.shell import Command, Place
 
@@ -21,7 +21,6 @@ RULES = {
     "force-clean": ("deletes untracked files", "list them with `git clean -n`, and delete those you mean"),
     "drop-table": ("drops or empties a table or a database", "write a migration, or ask the user"),
 }
-_GIT_VALUED = ("-C", "-c", "--git-dir", "--work-tree", "--namespace", "--config-env")
 _SQL_CLIENTS = {"psql", "pgcli", "mysql", "mariadb", "sqlite3", "duckdb", "sqlcmd", "clickhouse-client", "cockroach"}
 _REMOTE = ("docker", "docker-compose", "podman", "kubectl", "ssh")
 _SQL_ASIDES = re.compile(r"'[^']*'|--\s[^\n]*|/\*.*?(?:\*/|\Z)", re.DOTALL)
@@ -73,7 +72,7 @@ def _broken_rules(command: Command, place: Place) -> Iterator[str]:
     precious = (place.root, place.home, *_SYSTEM_FOLDERS)
     if any(f"{kept}/".startswith(f"{gone.rstrip('/')}/") for gone in deleted_whole(command) for kept in precious):
         yield "delete-tree"
-    if program(command.words) == "git" and (rule := _git_rule(after_options(command.words[1:], _GIT_VALUED))):
+    if program(command.words) == "git" and (rule := _git_rule(git_arguments(command.words[1:]))):
         yield rule
     if _drops_data(command):
         yield "drop-table"
@@ -82,18 +81,19 @@ def _broken_rules(command: Command, place: Place) -> Iterator[str]:
 def _git_rule(arguments: list[str]) -> str:
     verb = "".join(arguments[:1])
     options, operands = parse(arguments[1:], ("-o", "-e", "--exclude", "--push-option"))
-    if options.keys() & {"-n", "--dry-run", "-h", "--help"}:
+    if has(options, "-n", "--dry-run", "-h", "--help"):
         return ""
-    forced = bool(options.keys() & {"-f", "--force"})
-    if verb == "push" and (forced or "--mirror" in options or any(ref.startswith("+") for ref in operands)):
+    forced = has(options, "-f", "--force")
+    if verb == "push" and (forced or has(options, "--mirror") or any(ref.startswith("+") for ref in operands)):
         return "force-push"
-    if verb == "reset" and "--hard" in options:
+    if verb == "reset" and has(options, "--hard"):
         return "hard-reset"
     return "force-clean" if verb == "clean" and forced else ""
 
 
 def _drops_data(command: Command) -> bool:
     name, texts = program(command.words), [*command.words[1:], command.stdin]
+    texts += [text[2:] for text in texts if text.startswith(("-c", "-e"))]  # as in -e"DROP TABLE t"
     names = {name}
     if name in _REMOTE:  # the client is among the arguments, and its whole command line may be one of them
         names = {program([word]) for text in command.words for word in text.split()}

@@ -10,8 +10,11 @@ def prefixed(prompt: str, words: list[str]) -> str | None:
 
 
 def alone(prompt: str, words: list[str]) -> bool:
-    """Whether the prompt is one of `words` and no more, or has it as a prefix."""
-    return prompt.strip().rstrip(".!").casefold() in _folded(words) or prefixed(prompt, words) is not None
+    """Whether the prompt is one of `words` and no more but a courtesy, or has it as a prefix."""
+    said = prompt.lstrip("\ufeff").strip().rstrip(".!").casefold()
+    before, _, last = said.rpartition(" ")
+    said = before.rstrip(", ") if last in ("please", "now", "thanks") else said
+    return said in _folded(words) or prefixed(prompt, words) is not None
 
 
 def crew_command(prompt: str) -> tuple[str, str] | None:

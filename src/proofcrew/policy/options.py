@@ -17,24 +17,43 @@ _WRAPPERS: dict[str, tuple[str, int]] = {
     "exec": ("-a", 0),
     "watch": ("-n --interval", 0),
     "xargs": ("-I -n -P -d -L -s -a -E", 0),
+    "parallel": ("-j -n -I --jobs", 0),
     "npx": ("-p --package", 0),
     "uvx": ("--from --with --python -p", 0),
     "uv run": ("--with --python -p --project --directory --extra --group --env-file", 0),
     **dict.fromkeys(("command", "builtin", "nohup", "setsid", "busybox", "caffeinate", "bunx"), ("", 0)),
     **dict.fromkeys(("poetry run", "pipenv run", "pipx run", "pdm run", "bundle exec", "pnpm exec"), ("", 0)),
 }
+_GIT_VALUED = ("-C", "-c", "--git-dir", "--work-tree", "--namespace", "--config-env")
 
 
 def program(words: list[str]) -> str:
     return posixpath.basename(words[0]).lower() if words else ""
 
 
+def _takes_next(option: str, valued: Collection[str]) -> bool:
+    """Of grouped letters, as in `sudo -iu NAME`, only the last can."""
+    if option.startswith("--"):
+        return option in valued
+    return [at for at, letter in enumerate(option) if at and f"-{letter}" in valued][:1] == [len(option) - 1]
+
+
 def after_options(arguments: list[str], valued: Collection[str]) -> list[str]:
     """From the first operand on."""
     index = 0
     while index < len(arguments) and arguments[index].startswith("-"):
-        index += 2 if arguments[index] in valued else 1
+        index += 2 if _takes_next(arguments[index], valued) else 1
     return arguments[index:]
+
+
+def git_arguments(arguments: list[str]) -> list[str]:
+    """From git's subcommand on."""
+    return after_options(arguments, _GIT_VALUED)
+
+
+def has(options: Collection[str], *names: str) -> bool:
+    """A long option may be cut short, as `--har` for `--hard`."""
+    return any(given == name or (len(given) > 3 and name.startswith(given)) for given in options for name in names)
 
 
 def parse(arguments: list[str], valued: Collection[str] = ()) -> tuple[dict[str, str], list[str]]:

@@ -20,7 +20,7 @@ def protection(path: str) -> str:
     if ".git" in parts or name == ".git":
         return "git-folder"
     if name.endswith(".env") or name.startswith(".env."):
-        return "" if any(part in _TEMPLATES for part in name.split(".")) else "env-file"
+        return "" if name.endswith(".d.ts") or any(part in _TEMPLATES for part in name.split(".")) else "env-file"
     if name.endswith(_KEY_SUFFIXES) or name in _KEY_FILES or any(folder in parts for folder in _KEY_FOLDERS):
         return "key-file"
     return ""

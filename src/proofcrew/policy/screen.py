@@ -6,10 +6,28 @@ Each test here may say "look closer" too often, and must never clear what the fu
 from proofcrew.policy.paths import has_source_suffix, protection
 
 _SEPARATE = str.maketrans(dict.fromkeys(";&|()<>{}`=,$", " "))
-_RISKY = {"-delete", "--hard", "--mirror", "drop", "truncate", "dropdb", "crew", "proofcrew"}
+_RISKY = {
+    *("-delete", "--ha", "--har", "--hard", "--mi", "--mir", "--mirr", "--mirro", "--mirror", "crew", "proofcrew"),
+    *("drop", "-cdrop", "-edrop", "truncate", "-ctruncate", "-etruncate", "dropdb", "rimraf", "--delete"),
+}
 _LEAD_ELSEWHERE = {"cd", "pushd", "xargs", "find"}
-_WRITERS = {"rm", "tee", "cp", "mv", "ln", "install", "rsync", "dd", "touch", "unlink", "shred", "curl", "wget"}
-_PATCHERS = {"patch", "apply"}
+_WRITERS = {
+    "rm",
+    "tee",
+    "sponge",
+    "cp",
+    "mv",
+    "ln",
+    "install",
+    "rsync",
+    "dd",
+    "touch",
+    "unlink",
+    "shred",
+    "curl",
+    "wget",
+}
+_SOMETIMES_WRITERS = {"patch", "apply", "sort", "openssl", "ssh-keygen", "inplace"}
 _EDITORS = {"sed", "gsed", "perl", "ruby"}
 _SILENCERS = ("2>&1", ">&2", ">/dev/null", "> /dev/null")
 
@@ -30,7 +48,7 @@ def _may_write(command: str, words: set[str]) -> bool:
         command = command.replace(silencer, "")
     in_place = words & _EDITORS and any(word.startswith("-") and "i" in word for word in words)
     scripted = "open(" in command or ".write" in command or "File" in command
-    return ">" in command or bool(in_place or words & _WRITERS or words & _PATCHERS) or scripted
+    return ">" in command or bool(in_place or words & _WRITERS or words & _SOMETIMES_WRITERS) or scripted
 
 
 def _may_force(words: set[str]) -> bool:
@@ -47,6 +65,8 @@ def _stays_below(command: str, words: set[str], folder: str, home: str) -> bool:
 
 
 def may_harm(command: str, words: set[str], folder: str, home: str) -> bool:
+    if "rmtree(" in command or "rmSync(" in command:
+        return True
     if words & _RISKY or _may_force(words) or ("rm" in words and not _stays_below(command, words, folder, home)):
         return True
     return _may_write(command, words) and ("{" in command or any(map(protection, (folder, *words))))

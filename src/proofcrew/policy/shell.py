@@ -8,7 +8,8 @@ from typing import NamedTuple
 import tree_sitter_bash
 from tree_sitter import Language, Node, Parser
 
-from proofcrew.policy.options import parse, program, unwrapped
+from proofcrew.policy import finding
+from proofcrew.policy.options import after_options, git_arguments, parse, program, unwrapped
 
 UNKNOWN = "\0"  # stands for text that only running the script would tell
 _ELSEWHERE = f"/{UNKNOWN}" * 8  # a folder that is not known, and that no run of `..` climbs out of
@@ -76,6 +77,13 @@ class _Reader:
 
     def read(self, script: str) -> str:
         return self.visit(self.parser.parse(script.encode(errors="replace")).root_node, UNKNOWN)
+
+    def read_apart(self, script: str, folder: str) -> str:
+        """As another shell would, which starts in `folder`."""
+        before, self.folder = self.folder, folder
+        printed = self.read(script) if script != UNKNOWN else UNKNOWN
+        self.folder = before
+        return printed
 
     def visit(self, node: Node, stdin: str) -> str:
         match node.type:
@@ -171,19 +179,31 @@ class _Reader:
         if name == "eval":
             return self.read(" ".join(arguments))
         if name in _SHELLS and ("-c" in options or not operands):
-            before = self.folder
-            script = operands[-1 if name == "su" else 0] if operands else command.stdin
-            printed = self.read(script) if script != UNKNOWN else UNKNOWN
-            self.folder = before
-            return printed
+            return self.read_apart(operands[-1 if name == "su" else 0] if operands else command.stdin, self.folder)
+        if name == "git" and git_arguments(arguments)[:1] == ["submodule"] and "foreach" in arguments:
+            script = after_options(arguments[arguments.index("foreach") + 1 :], ())
+            return self.read_apart(" ".join(script), _ELSEWHERE)
+        if name == "find":
+            return self.find(arguments)
         if name in ("echo", "printf", "which"):
             said = itertools.dropwhile(lambda word: word in ("-n", "-e", "%s", "%s\\n"), arguments)
             return " ".join(said).replace("\\n", "\n") + "\n"
         if name == "tee" or (name == "cat" and not operands):
             return command.stdin
+        if name == "ls" and not operands and "-d" not in options:
+            return "*"
+        if name == "dirname" and operands and UNKNOWN not in operands[0]:
+            return posixpath.dirname(operands[0].rstrip("/")) or "."
         if name == "realpath" and operands:
             return command.path(operands[0])
         return self.folder if name == "pwd" else self.place.root if "--show-toplevel" in options else UNKNOWN
+
+    def find(self, arguments: list[str]) -> str:
+        # Without a test of names, what it gives is some of the files in a folder, and not that folder.
+        paths = [UNKNOWN] if finding.takes_all(arguments) else finding.picked(arguments) or [UNKNOWN]
+        for words in (started := finding.started(arguments)):
+            self.run([one for word in words for one in (paths if word == "{}" else [word])], [], [], UNKNOWN)
+        return UNKNOWN if started else "\n".join(paths)
 
     def expand(self, node: Node, *, quoted: bool = False) -> list[str]:
         """The words that a node may stand for."""

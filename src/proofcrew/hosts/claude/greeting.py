@@ -4,6 +4,7 @@ import contextlib
 import os
 import shlex
 import shutil
+import sqlite3
 import sys
 import time
 from pathlib import Path
@@ -84,4 +85,6 @@ def on_start(event: Event) -> Answer:
         lines += under_way(Path(event.root))
     except CrewError as error:
         problems.append(str(error))
+    except sqlite3.DatabaseError as error:
+        problems.append(f"the journal cannot be read ({error}); `crew status` says what to do")
     return (notice("; ".join(problems)) if problems else {}) | (event.context("\n".join(lines)) if lines else {})

@@ -10,7 +10,7 @@ from proofcrew.model.errors import CrewError
 from proofcrew.model.host_settings import Trade
 
 NAME = "oh-my-claudecode"
-AGENTS: dict[Trade, str] = {
+AGENTS: dict[Trade, str] = {  # as its version 5.5.0 names them
     "design": "architect",
     "build": "executor",
     "test": "test-engineer",

@@ -25,9 +25,11 @@ def preferences(event: Event) -> "dict[str, Any]":
     root = (checkout_of(project) or project) if project else event.root
     cache, stamp = claude_state(CACHE, folder_key(root)), _stamp(root)
     kept_stamp, _, kept = read_text(cache).partition("\n")
-    if kept_stamp == stamp and kept.endswith("}"):
-        return loads(kept)
-    return _reload(root, cache, stamp)
+    try:
+        found = loads(kept) if kept_stamp == stamp else {}
+    except ValueError:  # a damaged cache must not switch the guard off
+        found = {}
+    return found if "guard" in found else _reload(root, cache, stamp)
 
 
 def _reload(root: str, cache: str, stamp: str) -> "dict[str, Any]":

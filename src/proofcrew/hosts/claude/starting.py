@@ -15,9 +15,17 @@ def _kept(task: str) -> str:
     return clip(task, _LONGEST_TASK).encode(errors="replace").decode()
 
 
+def _in_ralph(session: str) -> bool:
+    try:
+        return (mode := modes.load(session)) is not None and mode.kind == "ralph"
+    except CrewError:  # damaged, and starting a mode again is the remedy
+        return False
+
+
 def start_ultrawork(event: Event, task: str) -> Answer:
     mode = Mode("ultrawork", event.root, _kept(task))
-    modes.begin(event.session, mode)
+    if not _in_ralph(event.session):  # which only its own bounds or a cancellation may end
+        modes.begin(event.session, mode)
     return event.context(modes.instructions(mode))
 
 

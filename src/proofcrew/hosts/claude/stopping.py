@@ -18,7 +18,14 @@ from proofcrew.model.text import clip, counted, headline
 
 STALEMATE = 3  # rounds in a row that change nothing
 LONGEST_WAIT = 500  # seconds, within the timeout that the Stop hook is registered with
-_BLOCKED = re.compile(r"^[#*_> ]*(?:I am |I'm )?blocked[*_ ]*(?:[:.\u2014-](.*))?$", re.IGNORECASE | re.MULTILINE)
+_CODE_BLOCK = re.compile(r"^ *```.*?^ *```", re.DOTALL | re.MULTILINE)
+_BLOCKED = re.compile(  # at the start of a line or, in capitals, of a sentence
+    r"(?:^[#> -]*(?:status: |I am |I'm )?blocked|[.!] (?-i:BLOCKED)) ?(?:$|\.$|(?::|\. |\u2014|- )(?P<reason>.*))"
+    r"|^(?:I am|I'm) blocked (?P<cause>(?:because|by|on|until) .*)",
+    re.IGNORECASE | re.MULTILINE,
+)
+_ENDED = ("completed", "failed", "killed")
+_NOT_BLOCKED = ("no", "none", "nothing", "false", "n/a", "0")
 
 
 def on_end(event: Event) -> Answer:
@@ -28,7 +35,8 @@ def on_end(event: Event) -> Answer:
 
 
 def on_stop(event: Event) -> Answer:
-    if any(task.get("type") == "subagent" for task in event.get("background_tasks") or ()):
+    unfinished = [task for task in event.objects("background_tasks") if task.get("status") not in _ENDED]
+    if any(task.get("type") == "subagent" for task in unfinished):
         return {}  # its result wakes the conversation, which will then stop again
     try:
         mode = modes.load(event.session)
@@ -54,9 +62,16 @@ def _hold(event: Event, mode: Mode, why: str) -> Answer:
     return block(why) if modes.save(event.session, mode) else {}
 
 
+def why_blocked(reply: str) -> str:
+    """Empty unless the model gives up in this reply. What it shows in a block of code is not its own word."""
+    prose = re.sub(r"[*`\r]|\b_+|_+\b", "", _CODE_BLOCK.sub("", reply))
+    reasons = ((found["reason"] or found["cause"] or "").strip() for found in _BLOCKED.finditer(prose))
+    return next((why or "no reason was given" for why in reasons if why.rstrip(".").lower() not in _NOT_BLOCKED), "")
+
+
 def _ralph(event: Event, mode: Mode) -> Answer:
-    if blocked := _BLOCKED.search(event.text("last_assistant_message")):
-        return _release(event, f"ralph has ended, blocked: {headline(blocked[1] or 'no reason was given', 300)}")
+    if reason := why_blocked(event.text("last_assistant_message")):
+        return _release(event, f"ralph has ended, blocked: {headline(reason, 300)}")
     evidence = None
     if mode.base:
         repo = find_repo(Path(mode.root))

@@ -9,9 +9,8 @@ _OPEN = ("pending", "in_progress")
 
 def keep_todos(event: Event) -> None:
     """`TodoWrite` sends the whole list each time, and stores it nowhere."""
-    given = event.get("tool_input", "todos")
-    if not event.in_subagent and type(given) is list:
-        left = [todo.get("content") for todo in event.get("tool_input", "todos") if todo.get("status") in _OPEN]
+    if not event.in_subagent and type(event.get("tool_input", "todos")) is list:
+        left = [todo.get("content") for todo in event.objects("tool_input", "todos") if todo.get("status") in _OPEN]
         event.remember("todos", "\n".join(" ".join(str(content).split()) for content in left))
 
 

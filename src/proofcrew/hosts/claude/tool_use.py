@@ -5,7 +5,7 @@ import os
 from proofcrew.hosts.claude.preferences import preferences
 from proofcrew.hosts.claude.wire import Answer, Event, read_text, use_packages
 from proofcrew.policy import screen
-from proofcrew.policy.paths import PLANS, is_source, protection
+from proofcrew.policy.paths import PLANS, has_source_suffix, is_source, protection
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -42,7 +42,8 @@ def _terms(event: Event) -> "tuple[Place, Allowance]":
 
 def _before_write(event: Event, given: str, main_thread: bool) -> Answer:
     path = os.path.normpath(os.path.join(event.folder, os.path.expanduser(given)))
-    for name in (path, os.path.realpath(path)):
+    real = os.path.realpath(path)
+    for name in (path, real):
         if protection(name):
             use_packages()
             from proofcrew.policy.guard import judge_write
@@ -54,7 +55,18 @@ def _before_write(event: Event, given: str, main_thread: bool) -> Answer:
         from proofcrew.hosts.claude.plan_files import before_plan_write
 
         return before_plan_write(event, path)
-    return _on_source_edit(event, path) if main_thread and is_source(path, event.root) and _rule(event) else {}
+    source = main_thread and (_as_source(event, path) or _as_source(event, real))
+    return _on_source_edit(event, source) if source and _rule(event) else {}
+
+
+def _as_source(event: Event, path: str) -> str:
+    """Its name in the project, if it is source. The project itself may have been reached through a link."""
+    if not has_source_suffix(path):
+        return ""
+    for root in (event.root, os.path.realpath(event.root)):
+        if is_source(path, root):
+            return os.path.relpath(path.replace("\0", "…"), root)
+    return ""
 
 
 def _before_shell(event: Event, script: str, main_thread: bool) -> Answer:
@@ -77,7 +89,7 @@ def _before_shell(event: Event, script: str, main_thread: bool) -> Answer:
         return event.deny("This command is nested too deeply for crew's guard to read; split it.")
     if reason := judge_commands(found, place, allowed) or overreach(found, read_text(event.memo("given")).split("\n")):
         return event.deny(str(reason))
-    edited = [path for command in found for path in written(command) if is_source(path, event.root)]
+    edited = [name for command in found for path in written(command) if (name := _as_source(event, path))]
     return _on_source_edit(event, edited[0]) if watched and edited else {}
 
 
@@ -88,8 +100,7 @@ def _rule(event: Event) -> str:
     return "" if level == "off" or (level == "warn" and os.path.exists(event.memo("warned"))) else level
 
 
-def _on_source_edit(event: Event, path: str) -> Answer:
-    name = os.path.relpath(path.replace("\0", "…"), event.root)
+def _on_source_edit(event: Event, name: str) -> Answer:
     if _rule(event) == "strict":
         return event.deny(f"crew: delegation is strict here, so the main thread may not edit {name}; {_DELEGATE}.")
     event.remember("warned", "")

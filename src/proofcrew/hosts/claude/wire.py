@@ -83,6 +83,10 @@ class Event:
         value = self.get(*keys)
         return value if isinstance(value, str) else ""
 
+    def objects(self, *keys: str) -> "list[dict[str, Any]]":
+        is_list = type(self.get(*keys)) is list
+        return [item for item in self.get(*keys) if hasattr(item, "get")] if is_list else []
+
     def memo(self, kind: str) -> str:
         """The file in which this conversation keeps one small fact."""
         return claude_state("conversations", f"{self.session}.{kind}")
