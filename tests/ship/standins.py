@@ -52,6 +52,7 @@ class GitHub:
         self.permissions = {"maintainer": "write", "reader": "read"}
         self.ci = lambda commit: "success"
         self.log = b""
+        self.refusal = None  # a status and a document for every call
         self.before_creating = self.after_creating = lambda: None
 
     def say(self, place, login, body, **more):
@@ -87,6 +88,8 @@ class GitHub:
         return self.log if path == "actions/jobs/7/logs" else self.said.get(path, [])
 
     def __call__(self, method, url, body):
+        if self.refusal:
+            return self.refusal
         parts = urlsplit(url)
         path = parts.path.removeprefix("/repos/acme/widget/")
         if (method, path) == ("POST", "pulls"):

@@ -42,6 +42,16 @@ def test_a_kill_around_the_creation_still_gives_exactly_one(bench, github, remot
     assert (len(github.pulls), len(bench.fake.calls())) == (1, 1)
 
 
+def test_with_an_expired_token_it_still_pushes_and_gives_the_link(bench, github, remote):
+    github.refusal = 401, {"message": "Bad credentials"}
+    result = bench.quick()
+    done = bench.project.crew("pr")
+    assert (done.returncode, remote.git("rev-parse", result["branch"])) == (1, result["commit"])
+    assert "Bad credentials" in done.stdout and "/compare/main..." in done.stdout
+    github.refusal = None
+    assert bench.project.json("pr")["pr"]["number"] == 1
+
+
 def test_a_forge_that_fails_takes_nothing_from_the_run_and_a_merged_one_is_left_alone(bench, github, remote):
     github.before_creating = lambda: (500, {"message": "Down"})
     result = bench.quick("Do it", "--pr")

@@ -48,6 +48,11 @@ def test_three_failures_in_a_row_stop_it(bench):
     assert (result["status"], result["iterations"], "3 failures in a row" in result["reason"]) == ("failed", 5, True)
 
 
+def test_a_loop_that_never_once_worked_has_failed(bench):
+    bench.fake.script(scout="exit 1")
+    assert bench.project.json("loop", "1m", "Look", "--max-iterations", "1", exits=1)["status"] == "failed"
+
+
 @pytest.mark.parametrize("cap", ["daily_calls = 2", "daily_budget = 1"])
 def test_the_daily_cap_holds_across_loops(bench, cap):
     bench.configure(tables=f"[loop]\n{cap}\n")

@@ -2,6 +2,9 @@
 
 import pytest
 
+from proofcrew.engines.shipping.drafting import draft
+from proofcrew.model.settings import Settings
+
 PYPROJECT = '\ufeff[project]\r\nname = "w"\r\nversion = "1.2.3"  # ours\r\n'.encode()
 
 
@@ -19,7 +22,7 @@ def configure(bench, check="true", build="echo $CREW_VERSION > built", publish="
 
 
 def everything(project, remote):
-    refs = ("for-each-ref", "refs/heads", "refs/tags")
+    refs = ("for-each-ref", "refs/heads", "refs/tags", "refs/crew/release")
     return project.git(*refs), remote.git(*refs), project.git("status", "--porcelain")
 
 
@@ -56,3 +59,34 @@ def test_a_push_refused_after_publishing_is_finished_without_publishing_twice(re
     remote.write({"hooks/pre-receive": None})
     assert ready.json("release", "patch", "--yes")["tag"] == remote.git("tag") == "v1.2.4"
     assert (home / "published").read_text() == "1.2.4\n"
+
+
+def test_a_damaged_record_is_named(ready):
+    ready.write({".git/crew/release.json": "{"})
+    done = ready.crew("release", "patch")
+    assert (done.returncode, "release.json) is damaged" in done.stderr) == (2, True)
+
+
+def test_what_is_built_by_default(project):
+    def build(files):
+        project.commit(files)
+        return draft(project.repo, Settings(), "patch").build
+
+    assert build({"pyproject.toml": PYPROJECT}) == ""
+    assert build({"pyproject.toml": PYPROJECT + b"[build-system]"}) in ("uv build", "python3 -m build")
+    package = {"pyproject.toml": None, "package.json": '{"name": "w", "version": "1.0.0"}'}
+    assert build(package) == "npm run build --if-present && npm pack"
+
+
+def test_the_crates_of_a_workspace_still_find_each_other(project):
+    manifest = """\
+        [workspace.package]
+        version = "0.1.0"
+        [workspace.dependencies]
+        ours = { path = "ours", version = "=0.1.0" }
+        theirs = { version = "0.1.0" }
+        plain = "0.1.0"
+    """
+    project.commit({"Cargo.toml": manifest})
+    expected = (project.root / "Cargo.toml").read_text().replace("0.1.0", "0.2.0", 2)
+    assert draft(project.repo, Settings(), "minor").files["Cargo.toml"] == expected

@@ -40,6 +40,7 @@ class _Destination(Struct, frozen=True):
     forge: Forge | None
     obstacle: str  # to calling the forge
     pull: Pull | None
+    outage: str = ""  # why the forge did not say whether there is one
 
 
 def _destination(repo: Repo, lead: Spec, wishes: PrSettings, commit: str) -> _Destination:
@@ -66,10 +67,10 @@ def _destination(repo: Repo, lead: Spec, wishes: PrSettings, commit: str) -> _De
 
 def _trial_merge(repo: Repo, run: str, to: _Destination, commit: str) -> str | None:
     """The commit that merging would give, if the target has moved."""
+    if to.tip and contains(repo, to.tip, commit):
+        raise CrewError(f"{to.base} holds this work already; `crew gc` tidies up after it")
     if not to.tip or contains(repo, commit, to.tip):
         return None
-    if contains(repo, to.tip, commit):
-        raise CrewError(f"{to.base} holds this work already; `crew gc` tidies up after it")
     tree, conflicts = merge_trees(repo, to.tip, commit)
     if conflicts:
         raise CrewError(
@@ -125,7 +126,10 @@ class _Publisher:
         return evidence
 
     def _find_pull(self, to: _Destination) -> _Destination:
-        pull = forge.find_pull(to.forge, to.head) if to.forge and not to.obstacle else None
+        try:
+            pull = forge.find_pull(to.forge, to.head) if to.forge and not to.obstacle else None
+        except CrewError as error:  # such as a token that has expired, which need not stop the push
+            return replace(to, outage=str(error))
         if pull and pull.standing != "open":
             raise CrewError(f"{pull.html_url} is {pull.standing}; reopen it, or start a new run")
         return replace(to, pull=pull)
@@ -157,7 +161,7 @@ class _Publisher:
         to = await in_thread(self._find_pull, to)
         merge = await self._check_with_target(gate, to)
         await in_thread(self._push, to)
-        if to.forge and to.base and not to.obstacle:
+        if to.forge and to.base and not (to.obstacle or to.outage):
             pull = await in_thread(self._propose, to, to.forge, merge)
             self.progress = replace(self.progress, number=pull.number, url=pull.html_url)
         elif to.forge and not self.progress.number:
@@ -165,6 +169,10 @@ class _Publisher:
             self.progress = replace(self.progress, url=link)
         if to.forge and to.obstacle:
             self._note(to.obstacle)
+        if to.outage:
+            if self.progress.url and not self.progress.number:
+                self._note(f"you can open it yourself at {self.progress.url}")
+            raise CrewError(to.outage)
 
 
 async def publish(repo: Repo, gate: Gate, record: Record, outcome: Outcome, wishes: PrSettings) -> Publication:

@@ -32,6 +32,7 @@ def _standing(result: Release) -> tuple[str, str, int]:
     again = f"`crew release {result.draft.part}`"
     if result.problem:
         gone = " and ".join(word for word in ("published", "pushed") if getattr(result, word))
+        gone = gone or ("tagged only here" if result.tagged else "")
         left = f"{result.draft.tag} is {gone}; {again} finishes it" if gone else "nothing was changed"
         return "failed", f"{result.problem}\n{left}", 1
     if (result.remote and not result.pushed) or (result.publish and not result.published):

@@ -42,10 +42,11 @@ class _Timer:
 
     def _within_bounds(self, caps: LoopSettings) -> bool:
         loop = self.loop
-        if loop.failures >= caps.max_failures:
+        spent = 0 < loop.job.max_iterations <= loop.iterations
+        if loop.failures >= caps.max_failures or (spent and loop.failures == loop.iterations):
             last = self._loops.history(loop, 1)[0].summary or "its process was killed"
             self._fail(f"{counted(loop.failures, 'failure')} in a row, the last: {headline(last, 300)}")
-        elif loop.job.max_iterations and loop.iterations >= loop.job.max_iterations:
+        elif spent:
             self._loops.move(loop, "finished", f"after {counted(loop.iterations, 'iteration')}")
         return self.loop.state == "active"
 

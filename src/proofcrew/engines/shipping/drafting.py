@@ -2,8 +2,10 @@
 
 import codecs
 import datetime
+import json
 import posixpath
 import shutil
+import tomllib
 
 from msgspec import Struct
 
@@ -36,10 +38,18 @@ def _text(repo: Repo, commit: str, path: str) -> str | None:
     return None if content is None else decode(content, path)
 
 
-def _build_command(files: dict[str, str]) -> str:
-    python = "uv build" if shutil.which("uv") else "python3 -m build"
-    usual = {"pyproject.toml": python, "package.json": "npm pack", "Cargo.toml": "cargo build --release"}
-    return " && ".join(command for manifest, command in usual.items() if manifest in files)
+def _build_command(repo: Repo, head: str, files: dict[str, str]) -> str:
+    steps: list[str] = []
+    # A Python project that names no way to build it is an application, with nothing to package.
+    if "pyproject.toml" in files and (
+        "build-system" in tomllib.loads(files["pyproject.toml"]) or repo.read(head, "setup.py")
+    ):
+        steps.append("uv build" if shutil.which("uv") else "python3 -m build")
+    if "package.json" in files:  # neither `npm pack` nor `npm publish` runs the build script
+        steps += ["npm run build --if-present", *(["npm pack"] if "name" in json.loads(files["package.json"]) else [])]
+    if "Cargo.toml" in files:
+        steps.append("cargo build --release")
+    return " && ".join(steps)
 
 
 def _subjects(repo: Repo, head: str, prefix: str) -> list[str]:
@@ -73,7 +83,7 @@ def draft(repo: Repo, settings: Settings, part: versions.Part) -> Draft:
         raise CrewError(f"the tag {tag} exists already; delete it, or correct the version")
     subjects = _subjects(repo, head, wishes.tag_prefix)
     files = versions.with_version(lambda path: _text(repo, head, path), old, version)
-    build = _build_command(files) if wishes.build is None else wishes.build
+    build = _build_command(repo, head, files) if wishes.build is None else wishes.build
     path = wishes.changelog and _changelog_path(repo, head, wishes.changelog)
     before = (path and _text(repo, head, path)) or ""
     notes = changelog.notes(before, subjects)

@@ -37,7 +37,7 @@ from proofcrew.model.text import clip
 from proofcrew.process import watch
 from proofcrew.process.locks import try_lock
 
-_REF = f"{REFS}/release/commit"
+_REF = f"{REFS}/release/commit"  # holds the commit until it has its tag
 
 
 class Release(Struct, frozen=True):
@@ -56,7 +56,12 @@ def _unfinished(repo: Repo, part: Part) -> Release | None:
     """The release that an earlier call began, unless it had left no mark and the user has moved on."""
     if not (path := repo.state / "release.json").exists():
         return None
-    begun = msgspec.json.decode(path.read_bytes(), type=Release)
+    try:
+        begun = msgspec.json.decode(path.read_bytes(), type=Release)
+    except (msgspec.DecodeError, UnicodeDecodeError):
+        raise CrewError(
+            f"the record of an unfinished release ({path}) is damaged; see what was published, then delete it"
+        ) from None
     tagged = repo.commit(f"refs/tags/{begun.draft.tag}") == begun.commit
     same = tagged and begun.draft.part == part and repo.head() in (begun.draft.parent, begun.commit)
     return begun if same or begun.published or begun.pushed else None
@@ -190,7 +195,6 @@ class _Releaser:
         self._reached(tagged=True)
         if outward or not (self.release.remote or self.release.publish):
             self._record.unlink()
-            self._repo.git("update-ref", "-d", _REF)
 
 
 def release(repo: Repo, part: Part, say: Callable[[str], None], confirm: Callable[[Release], bool]) -> Release:
@@ -205,6 +209,8 @@ def release(repo: Repo, part: Part, say: Callable[[str], None], confirm: Callabl
             releaser.carry_out(confirm)
         except CrewError as error:
             return replace(releaser.release, problem=str(error))
+        finally:
+            repo.git("update-ref", "-d", _REF)
         return releaser.release
     finally:
         os.close(lock)

@@ -81,6 +81,15 @@ def _tables(path: str, document: Any) -> list[Any]:
     return [_under(document, keys) for keys in _PLACES[path] if isinstance(_under(document, (*keys, "version")), str)]
 
 
+def _set_in_members(document: Any, old: str, new: str) -> None:
+    """What a Cargo workspace asks of its own crates, which would no longer resolve."""
+    for keys in (("workspace", "dependencies"), ("dependencies",)):
+        wanted: Any = _under(document, keys) or {}
+        for crate in wanted.values():
+            if _under(crate, ("path",)) and str(asked := crate.get("version", "")).lstrip("=^~ ") == old:
+                crate["version"] = asked.replace(old, new)
+
+
 def current(files: Files) -> str:
     stated = {
         path: str(table["version"])
@@ -108,8 +117,10 @@ def with_version(files: Files, old: str, new: str) -> dict[str, str]:
             continue
         for table in tables:
             table["version"] = new
-        changed[path] = document.as_string()
         alone = path == "Cargo.toml" and _under(document, ("workspace", "package", "version")) is None
+        if path == "Cargo.toml" and not alone:
+            _set_in_members(document, old, new)
+        changed[path] = document.as_string()
         if lock := files(name := "Cargo.lock" if path == "Cargo.toml" else "uv.lock"):
             changed[name] = _set_in_lock(lock, tables[0].get("name") if alone else None, old, new)
     return changed
