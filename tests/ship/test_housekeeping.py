@@ -33,3 +33,11 @@ def test_gc_drops_what_has_landed_and_the_rest_only_when_asked(bench):
     assert (project.git("rev-parse", unlanded["branch"]), bench.kept("b.txt")) == (unlanded["commit"], {"b 1"})
     project.json("gc", "--unlanded", "--yes")
     assert project.git("for-each-ref", "--format=%(refname)") == "refs/heads/main"
+
+
+def test_a_detached_head_does_not_count_as_having_landed(bench):
+    result = bench.quick()
+    bench.project.git("checkout", "-q", "--detach", result["commit"])
+    bench.project.git("branch", "-D", "main")
+    bench.project.json("gc")
+    assert bench.project.git("rev-parse", result["branch"]) == result["commit"]

@@ -68,8 +68,9 @@ def _has_landed(repo: Repo, record: Record, refs: list[str]) -> bool:
         return not wrote and (record.row().status == "answered" or record.row().cancel)
     targets = (f"refs/heads/{spec.target}", f"refs/remotes/*/{spec.target}", "refs/remotes/*/HEAD")
     tips = dict.fromkeys(repo.git("for-each-ref", "--format=%(objectname)", *targets).split())
+    tips = [*tips] or ([repo.head()] if repo.branch() else [])  # a detached HEAD keeps nothing
     work = {outcome.commit, repo.commit(f"refs/heads/{spec.branch}") or outcome.commit}  # the user may have added to it
-    return all(any(_is_in(repo, tip, commit) for tip in tips or [repo.head()]) for commit in work)
+    return all(any(_is_in(repo, tip, commit) for tip in tips) for commit in work)
 
 
 def _refs_by_run(repo: Repo) -> tuple[dict[str, list[str]], set[str]]:
