@@ -18,7 +18,10 @@ SERVERS = json.dumps({"mcpServers": {"crew": {"command": launcher.command()[0], 
 # Each with the permission that a person would give in the conversation.
 COMMANDS = {
     "claude": ["-p", "--allowedTools", "mcp__crew", "--mcp-config", SERVERS],
-    "codex": ["exec", "--disable", "plugins", "-c", 'mcp_servers.crew.default_tools_approval_mode="approve"', "-"],
+    "codex": [
+        *("exec", "--disable", "plugins", "-c", 'mcp_servers.crew.default_tools_approval_mode="approve"'),
+        *("-c", "mcp_servers.crew.required=true", "-"),  # or on a busy machine it starts without the server
+    ],
     "gemini": ["--approval-mode", "yolo"],
     "opencode": ["run", "--title", "t"],
 }

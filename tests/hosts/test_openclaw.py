@@ -11,6 +11,7 @@ import sys
 import pytest
 
 from proofcrew.config.roles import load_roles
+from proofcrew.hosts import json_text
 from proofcrew.hosts.openclaw import settings
 from proofcrew.model.errors import CrewError
 from proofcrew.scripted.script import Result, Say, Shell, ToolCall, WriteFile, steps
@@ -86,6 +87,38 @@ def test_agents_get_their_categorys_models_and_a_reader_no_way_to_write(crew, co
     for role in load_roles(None).roles.values():
         if not role.writes and role.name != "router":
             assert set(found[f"crew-{role.name}"]["tools"]["allow"]) <= {"read", "ls", "web_fetch", "web_search"}
+
+
+def test_a_second_init_updates_the_agents_that_the_user_has_not_edited(crew, config, home):
+    (roles := home / ".config/crew/roles").mkdir(parents=True)
+    for name in ("changed", "edited", "gone"):
+        (roles / f"{name}.md").write_text(f"---\nname: {name}\ndescription: x\ntools: Read, Write\n---\nWork.\n")
+    crew(*INIT)
+    config.write_text(json_text.put(config.read_text(), ["agents", "entries", "crew-edited", "model"], "my/own"))
+    (roles / "gone.md").unlink()
+    (roles / "changed.md").write_text((roles / "changed.md").read_text().replace(", Write", ""))
+    crew(*INIT)
+    found = entries(config)
+    assert (found["crew-changed"]["tools"]["allow"], found["crew-edited"]["model"]) == (["read"], "my/own")
+    assert "crew-gone" not in config.read_text()
+
+
+@pytest.mark.parametrize("moved", [False, True])
+def test_what_openclaw_adds_for_a_second_agent_goes_too(home, moved):
+    original = {"channels": {"telegram": {}}}
+    main = {"workspace": str(home / ("moved" if moved else "workspace"))}
+    fleet = {
+        "main": main | {"subagents": {"allowAgents": ["main", "crew-a"]}},
+        "crew-a": {"workspace": str(home / "crew/crew-a")},
+    }
+    owner = {"agentId": "main"}
+    installed = original | {
+        "agents": {"defaults": {"heartbeat": owner, "systemAgent": owner}, "ownership": "explicit", "entries": fleet},
+        "bindings": [owner | {"match": {"channel": "telegram", "accountId": "*"}}],
+        "talk": owner,
+    }
+    left = json.loads(settings.without_crew(json.dumps(installed), home / "crew", original))
+    assert left == original | ({"agents": {"entries": {"main": main}}} if moved else {})
 
 
 def test_what_force_displaced_comes_back_beside_later_changes(crew, config, home):
@@ -172,8 +205,8 @@ def everybody(project, target):
                 if role in crew
                 else Result(USUAL["PlanReview"] | USUAL["Review"] | USUAL["Lessons"])
             )
-        if "SPAWN" in request.prompt:
-            spawn = {"id": "sessions_spawn", "args": {"agentId": "crew-oracle", "task": "Write the file"}}
+        if wanted := re.search(r"SPAWN (\S+)", request.prompt):
+            spawn = {"id": "sessions_spawn", "args": {"agentId": wanted[1], "task": "Write the file"}}
             return steps(ToolCall("tool_call", spawn), Say("Spawned"))(request)
         if "/ultrawork" not in request.prompt:
             return Say("Nothing to do")
@@ -198,17 +231,21 @@ def test_in_the_real_openclaw(project, home, tmp_path):
         project.json(*INIT, env=env)
         assert json.loads(openclaw(env, "config", "validate", "--json"))["valid"]
         assert project.json(*INIT, env=env)["changes"] == []
+        skills = json.loads(openclaw(env, "skills", "list", "--eligible", "--json"))["skills"]
+        assert {"ultrawork", "plan", "start-work"} <= {skill["name"] for skill in skills}
 
         def spawned():
             return [request for request in clis.requests("openclaw") if "This workspace is not" in request.system]
 
         with gateway(env, tmp_path / "gateway.log"):
-            openclaw(env, "agent", "--agent", "main", "--session-key", "one", "-m", "SPAWN")
-            until(lambda: any(len(request.results) == 2 for request in spawned()), 200)
+            openclaw(env, "agent", "--agent", "main", "--session-key", "one", "-m", "SPAWN crew-oracle")
+            reader = until(lambda: next((one for one in spawned() if len(one.results) == 2), None), 200)
+            openclaw(env, "agent", "--agent", "main", "--session-key", "too", "-m", "SPAWN crew-executor")
+            until((home / ".openclaw/crew/crew-executor/made.txt").exists, 200)
             said = openclaw(env, "agent", "--agent", "main", "--session-key", "two", "-m", "/ultrawork Make made.txt")
 
-        assert (spawned()[-1].model, target.exists()) == ("strong", False)
-        assert all("not found" in result for result in spawned()[-1].results), spawned()[-1].results
+        assert (reader.model, target.exists()) == ("strong", False)
+        assert all("not found" in result for result in reader.results), reader.results
         assert 'stop by saying "blocked"' in clis.requests("openclaw")[0].system
         result = project.json("show")
         assert (result["status"], result["branch"] in said) == ("verified", True)

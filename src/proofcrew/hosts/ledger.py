@@ -28,6 +28,7 @@ class Ledger(Struct, frozen=True):
     files: dict[str, Entry] = {}
     folders: list[str] = []  # that crew made
     choices: dict[str, str] = {}  # the flags that the user gave, for the next refresh
+    marks: dict[str, str] = {}  # digests of what crew wrote where it cannot sign it, to tell the user's edits
 
 
 class Change(Struct, frozen=True):

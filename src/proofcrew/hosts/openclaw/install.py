@@ -130,17 +130,18 @@ def propose(*, force: bool) -> Installation:
     places, roles = _places(), agents.roles()
     config = _read(places, before := read_exactly(places.config))
     _refuse_unwritable(places, config)
-    values, kept = settings.wanted(config, agents.entries(roles, places.workspaces), places.workspaces, force=force)
+    entries, marks = agents.entries(roles, places.workspaces), ledger.read_ledger(places.ledger).marks
+    values, kept = settings.wanted(config, entries, places.workspaces, marks, force=force)
     files, directives = _own_files(places, roles, force=force), _directive_edits(places, config, _directive(roles))
     proposal = ledger.propose_install(places.ledger, [*files, *directives], {})
-    notices = [
-        f"{name} differs from crew's, and is kept; --force replaces it"
-        for name in [*kept, *([] if force else not_ours(files))]
-    ]
+    marks = {name: settings.mark(entry) for name, entry in entries.items()}
+    proposal = replace(proposal, ledger=replace(proposal.ledger, marks=marks))
     if patch := settings.as_patch(config, values):
         proposal = replace(proposal, changes=[Change(places.config, before, patch), *proposal.changes])
-        if before and re.search(r"(?m)(^|\s)/[/*]", before):
-            notices.append(f"OpenClaw drops the comments of {places.config} as it writes; keep a copy if you need them")
+    theirs = [*kept, *([] if force else not_ours(files))]
+    notices = [f"{name} differs from crew's, and is kept; --force replaces it" for name in theirs]
+    if patch and re.search(r"(^|\s)/[/*]", before or ""):
+        notices.append(f"OpenClaw drops the comments of {places.config} as it writes; keep a copy if you need them")
     if not directives[0].path.exists():
         notices.append(f"OpenClaw has not written {directives[0].path} yet, and will not add its template to crew's")
     first_step = "In OpenClaw, try `/ultrawork fix the failing test in /path/to/project`."

@@ -1,5 +1,6 @@
 """crew's part of openclaw.json: the patch that adds it, and taking it out of the file's text."""
 
+import hashlib
 import json
 import os
 from pathlib import Path
@@ -83,23 +84,32 @@ def _server(config: Json) -> Json:
     return kept | {"command": program, "args": arguments, "env": launcher.references() | kept.get("env", {})}
 
 
-def wanted(config: Json, agents: dict[str, Json], folder: Path, *, force: bool) -> tuple[dict[Keys, Any], list[str]]:
-    """The values to set, and the names of entries that differ from crew's and are kept.
+def mark(entry: Json | None) -> str:
+    return hashlib.sha256(json.dumps(entry, sort_keys=True).encode()).hexdigest()
+
+
+def wanted(
+    config: Json, agents: dict[str, Json], folder: Path, marks: dict[str, str], *, force: bool
+) -> tuple[dict[Keys, Any], list[str]]:
+    """The values to set, None for those to delete, and the names of the user's entries that stay in place of crew's.
 
     Only the lead may spawn crew's agents: as a default, that would give a shell to an agent that was denied one.
     """
-    values: dict[Keys, Any] = {(*ENTRIES, name): entry for name, entry in agents.items()}
+    ours = our_agents(config, folder)
+    unedited = [name for name in ours if mark(at(config, *ENTRIES, name)) == marks.get(name)]
+    retired = [name for name in unedited if name not in agents]
+    values: dict[Keys, Any] = {(*ENTRIES, name): agents.get(name) for name in (*agents, *retired)}
     values[SERVER] = _server(config)
-    free = [SERVER] if launcher.is_ours(at(config, *SERVER)) else []
+    free = [*((*ENTRIES, name) for name in unedited), *([SERVER] if launcher.is_ours(at(config, *SERVER)) else [])]
     differing = [keys for keys, value in values.items() if at(config, *keys) not in (None, value)]
     kept = [] if force else [keys for keys in differing if keys not in free]
-    ours = our_agents(config, folder)
-    spawnable = [name for name in agents if (*ENTRIES, name) not in kept or name in ours]
+
     first = lead(config, folder)
     listed = at(config, *ENTRIES, first, *_SPAWNABLE)
     listed = _inherited(config, first) if listed is None else listed
     if "*" not in listed:
-        values[(*ENTRIES, first, *_SPAWNABLE)] = list(dict.fromkeys([*listed, *spawnable]))
+        added = [name for name in agents if (*ENTRIES, name) not in kept or name in ours]
+        values[(*ENTRIES, first, *_SPAWNABLE)] = [one for one in dict.fromkeys([*listed, *added]) if one not in retired]
     changed = {keys: value for keys, value in values.items() if keys not in kept and at(config, *keys) != value}
     return changed, [".".join(keys) for keys in kept]
 
@@ -119,7 +129,7 @@ def as_patch(config: Json, values: dict[Keys, Any]) -> str:
     return patch
 
 
-def holds_crew(config: Json, folder: Path) -> bool:
+def _holds_crew(config: Json, folder: Path) -> bool:
     return launcher.is_ours(at(config, *SERVER)) or bool(our_agents(config, folder))
 
 
@@ -142,7 +152,7 @@ def _unlisted(text: str, agent: str, gone: list[str], original: Json) -> str:
     return json_text.drop(text, keys) if entry or others else json_text.put(text, (*ENTRIES, agent), {})
 
 
-def _alone_again(text: str, agent: str, original: Json) -> str:
+def _alone_again(text: str, agent: str, state: Path, original: Json) -> str:
     """Takes out what OpenClaw added for a second agent, where the user has not changed it."""
     for keys in _OWNERS:
         text = _restored(text, keys, original) if at(parse(text), *keys) == agent else text
@@ -153,15 +163,15 @@ def _alone_again(text: str, agent: str, original: Json) -> str:
         if binding == catch_all and binding not in original.get("bindings", []):
             text = json_text.drop(text, ["bindings", index])
     entry = at(parse(text), *ENTRIES, agent)
-    if agent == "main" and at(original, *ENTRIES) is None and set(entry) <= {"workspace"}:
-        return json_text.drop(text, ENTRIES)
-    return text
+    implied = (Json(), {"workspace": str(workspace(original, agent, state))})
+    is_implied = agent == "main" and at(original, *ENTRIES) is None and entry in implied
+    return json_text.drop(text, ENTRIES) if is_implied else text
 
 
 def without_crew(text: str, folder: Path, original: Json) -> str:
     """`original` is the settings before crew came, if they are known. What `--force` displaced comes back."""
     config = parse(text)
-    if not holds_crew(config, folder):
+    if not _holds_crew(config, folder):
         return text
     try:
         json_text.load(json_text.plain(text))
@@ -173,4 +183,4 @@ def without_crew(text: str, folder: Path, original: Json) -> str:
     for keys in [*((*ENTRIES, name) for name in ours), *([SERVER] if launcher.is_ours(at(config, *SERVER)) else [])]:
         text = _restored(text, keys, original)
     left = list(_agents(parse(text)))
-    return _alone_again(text, left[0], original) if len(left) == 1 else text
+    return _alone_again(text, left[0], folder.parent, original) if len(left) == 1 else text
