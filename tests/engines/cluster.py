@@ -93,7 +93,6 @@ class Fleet:
     def __exit__(self, *_):
         for worker in self.workers:
             worker.stop()
-            print(worker.said())
 
     def hire(self, backends, jobs=4, *, env=None, prepare=None, wait=True):
         """`backends` is the worker's own TOML."""

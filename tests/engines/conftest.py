@@ -26,6 +26,7 @@ def fleet(server, bench, tmp_path, monkeypatch):
     monkeypatch.setenv("CREW_TEMPORAL_ADDRESS", server.address)
     with Fleet(server, bench.project, tmp_path) as made:
         yield made
+    print(*(worker.said() for worker in made.workers))  # shown if the test failed
 
 
 @pytest.fixture(params=["local", "temporal"])

@@ -46,8 +46,40 @@ def test_a_frozen_conductor_and_agent_are_replaced_and_cannot_overwrite_the_resu
     assert ([call.task for call in bench.fake.calls()], fleet.refs()) == (["a", "b", "b", "c"], [])
 
 
-@pytest.mark.parametrize("count", [6, pytest.param(30, marks=pytest.mark.slow)])
-def test_a_plan_is_verified_though_a_worker_dies_one_freezes_and_the_server_restarts(bench, fleet, count):
+def test_a_dead_workers_task_runs_elsewhere_and_the_run_outlives_the_server(bench, fleet):
+    dead = fleet.hire(bench.fake.settings())
+    bench.fake.script(b=held_once("b"))
+    process = bench.project.start("run", "--recipe", "quick", *bench.plan("a", "b:a"))
+    holder(bench, fleet, "b").process.kill()
+    until(lambda: not processes_under(dead.home))
+    fleet.hire(bench.fake.settings())
+    process.kill()
+    process.communicate()
+    fleet.server.stop()
+    assert bench.project.json("show")["status"] == "running"
+    assert "may be out of date" in bench.log()
+    fleet.server.start()
+    assert bench.files(bench.project.json("wait")) == ["README.md", "a.txt", "b.txt"]
+    assert ([call.task for call in bench.fake.calls()], fleet.refs()) == (["a", "b", "b"], [])
+
+
+def test_a_server_that_has_lost_everything_costs_only_the_steps_in_flight(bench, fleet):
+    fleet.hire(bench.fake.settings())
+    bench.fake.script(b=held_once("b"))
+    process = bench.project.start("run", "--recipe", "quick", *bench.plan("a", "b:a"))
+    until(lambda: bench.fake.saw("b/home") and statuses(bench.project.json("show"))["b"] == "running")
+    fleet.server.stop()
+    for path in fleet.server.folder.glob("temporal.db*"):
+        path.unlink()
+    fleet.server.start()
+    assert "no longer has this run" in process.communicate()[0]
+    assert bench.project.json("resume")["status"] == "verified"
+    assert [call.task for call in bench.fake.calls()] == ["a", "b", "b"]
+
+
+@pytest.mark.slow
+def test_a_plan_is_verified_though_a_worker_dies_one_freezes_and_the_server_restarts(bench, fleet):
+    count = 30
     for _ in range(3):
         fleet.hire(bench.fake.settings(), jobs=2, wait=False)
     fleet.ready()

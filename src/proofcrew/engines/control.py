@@ -45,17 +45,24 @@ def find(name: str | None, folder: Path | None = None) -> Handle:
     return Handle(repo, record)
 
 
-def _watch_if_lent(record: Record) -> bool:
+def _watch_if_lent(record: Record) -> None:
     """A run on Temporal goes on with no process here. If it has none, starts one, and lets that catch up."""
     if (loan := loan_of(record)) is None or (lock := _take_lock(record)) is None:
-        return False
+        return
     caught_up_mark(record).unlink(missing_ok=True)
     repo = Repo(Path(loan.checkout), record.folder.parents[2])
     in_background(repo, "proofcrew.engines.temporal.watcher", record.id, record.folder, lock)
     deadline = time.monotonic() + _CATCH_UP
     while is_locked(record.lock) and not caught_up_mark(record).exists() and time.monotonic() < deadline:
         time.sleep(POLL)
-    return True
+
+
+def _has_driver(record: Record) -> bool:
+    if is_locked(record.lock):
+        return True
+    if record.row().status == "running":
+        _watch_if_lent(record)
+    return is_locked(record.lock)
 
 
 def _driver(spec: Spec) -> Callable[[Repo, Record, Callable[[], None]], None]:
@@ -83,9 +90,7 @@ def create(repo: Repo, spec: Spec) -> Handle:
 
 
 def status(record: Record, row: RunRow) -> str:
-    if row.status == "running" and not is_locked(record.lock):
-        if _watch_if_lent(record) and is_locked(record.lock):
-            return "running"
+    if row.status == "running" and not _has_driver(record):
         return "interrupted" if (latest := record.row().status) == "running" else latest
     return row.status
 
@@ -119,7 +124,7 @@ def _claim(handle: Handle) -> int | None:
 def follow(record: Record, on_tick: Callable[[], None], timeout: float | None = None) -> None:
     """Until the run has no driver."""
     started = time.monotonic()
-    while is_locked(record.lock) and (timeout is None or time.monotonic() - started < timeout):
+    while _has_driver(record) and (timeout is None or time.monotonic() - started < timeout):
         on_tick()
         time.sleep(POLL)
 

@@ -62,8 +62,7 @@ def fetch(repo: Repo, remote: str, run: str, into: str = REFS) -> None:
 
 
 def withdraw(repo: Repo, remote: str, run: str) -> None:
-    """Brings the run's refs here, and then takes those off the remote."""
-    fetch(repo, remote, run)
+    """Takes off the remote those of the run's refs that have been fetched."""
     here, there = local_refs(repo, f"{REFS}/{run}"), remotes.look(repo, remote, [f"{REFS}/{run}/*"]).commits
     push(repo, remote, {ref: "" for ref, commit in there.items() if here.get(ref) == commit})
 

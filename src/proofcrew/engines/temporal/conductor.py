@@ -1,6 +1,7 @@
 """Driving a lent run on a worker: the local engine's replay, with its steps handed to other workers."""
 
 import asyncio
+import contextlib
 from typing import Any
 
 from msgspec import convert
@@ -39,7 +40,7 @@ class _Books:
         self.draft = new_batch(term=term)
         self.open_steps: set[str] = set()
         self._caught_up = False
-        self._writing = asyncio.Lock()
+        self._hurry, self._flushed = asyncio.Event(), asyncio.Event()
         self._echoes: dict[str, asyncio.Event] = {}
 
     async def follow(self) -> None:
@@ -61,25 +62,26 @@ class _Books:
         await self.ledger.add(batch)
         await echo.wait()
 
-    async def take_over(self) -> None:
+    async def keep_writing(self) -> None:
+        """The first batch takes the run over, and by the time it is read back so is all that came before it."""
         await self._write(new_batch(term=self._term))
         self._caught_up = True
         replica.track_changes(self._record)
-
-    async def _flush(self, ending: Ending | None) -> None:
-        async with self._writing:
-            batch = replace(self.draft, rows=replica.take_changes(self._record), ending=ending)
-            self.draft = new_batch(term=self._term)
+        while True:
+            self._hurry.clear()
+            batch, flushed = replace(self.draft, rows=replica.take_changes(self._record)), self._flushed
+            self.draft, self._flushed = new_batch(term=self._term), asyncio.Event()
             if batch != Batch(batch.id, batch.term):
                 await self._write(batch)
+            flushed.set()
+            with contextlib.suppress(TimeoutError):
+                async with asyncio.timeout(2 * TICK):
+                    await self._hurry.wait()
 
-    async def flush(self, ending: Ending | None = None) -> None:
-        await asyncio.shield(self._flush(ending))  # a step that is dismissed must not take others' rows with it
-
-    async def keep_flushing(self) -> None:
-        while True:
-            await asyncio.sleep(2 * TICK)
-            await self.flush()
+    async def flush(self) -> None:
+        """Returns once the draft, and all that the journal holds now, is in the ledger."""
+        self._hurry.set()
+        await self._flushed.wait()
 
 
 class _Dispatcher:
@@ -135,8 +137,7 @@ class _Dispatcher:
 
 
 async def _lead(link: Link, repo: Repo, commission: Commission, record: Record, books: _Books) -> None:
-    await books.take_over()
-    flushing = asyncio.create_task(books.keep_flushing())
+    await books.flush()  # and so catch up
     try:
         outcome = await supervise(record, _Dispatcher(link, repo, commission, record, books), lambda: None)
     except _ForTheUser:
@@ -144,12 +145,11 @@ async def _lead(link: Link, repo: Repo, commission: Commission, record: Record, 
     except (CrewError, OSError) as error:
         outcome = Outcome("interrupted", str(error))
         record.log("critical", "engine", str(error))
-    finally:
-        await dismiss([flushing])
     answered = list(replica.answers(record))
     await books.flush()
     await dispatch.stop_steps(link, commission.loan, list(books.open_steps))
-    await books.flush(Ending(outcome, answered))
+    books.draft = replace(books.draft, ending=Ending(outcome, answered))
+    await books.flush()
 
 
 async def conduct(link: Link, repo: Repo, commission: Commission, term: int) -> None:
@@ -161,7 +161,8 @@ async def conduct(link: Link, repo: Repo, commission: Commission, term: int) -> 
             for note in commission.notes:
                 notes.add(note, compare=False)
         books = _Books(Ledger(link, commission.loan), record, term)
-        tasks = [asyncio.create_task(work) for work in (books.follow(), _lead(link, repo, commission, record, books))]
+        work = (books.follow(), books.keep_writing(), _lead(link, repo, commission, record, books))
+        tasks = [asyncio.create_task(one) for one in work]
         try:
             for task in (await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED))[0]:
                 task.result()

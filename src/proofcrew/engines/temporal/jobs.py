@@ -109,8 +109,9 @@ class Hands:
         ledger = Ledger(self._link, job.loan, job.page)
         while True:
             with contextlib.suppress(TimeoutError):
-                await asyncio.wait_for(over.wait(), NEWS_EVERY)
-                return
+                async with asyncio.timeout(NEWS_EVERY):
+                    await over.wait()
+                    return
             rows = replica.take_changes(record)
             final += filter(_is_final, rows)
             if news := [row for row in rows if not _is_final(row)]:

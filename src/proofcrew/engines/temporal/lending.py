@@ -1,9 +1,10 @@
 """Lending a run to the workers, and getting it back."""
 
 import asyncio
+import itertools
 import os
 import signal
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 
 from msgspec.structs import replace
 from temporalio.service import RPCError
@@ -31,7 +32,12 @@ from proofcrew.store.record import Record
 
 MOST_UNPUBLISHED = 2000  # commits that are scanned for one push
 MOST_NOTES = 2000
+_WATCHER_TRIES = 5
 LEFT_TO_PUBLISH = Outcome("interrupted", "verified, and left for this machine to publish; run `crew resume`")
+
+
+class _OutOfTouch(Exception):
+    """A watcher leaves, rather than keep the run from a command whose environment may hold the key that it lacks."""
 
 
 def _screen(repo: Repo, spec: Spec, commits: list[str]) -> None:
@@ -84,21 +90,21 @@ async def _lend(link: Link, repo: Repo, record: Record) -> Loan:
     return loan
 
 
-async def _reconnect(repo: Repo, record: Record, on_tick: Callable[[], None]) -> Link:
-    """A run that is out goes on without this machine, so there is nothing to give up."""
-    warned = False
-    while True:
+async def _reconnect(repo: Repo, record: Record, on_tick: Callable[[], None], tries: Iterable[int]) -> Link:
+    """A run that is out goes on without this machine, so there is no hurry."""
+    for _ in tries:
         try:
             return await connect(repo, record.spec().settings.temporal)
         except Unreachable as error:
             if loan_of(record) is None:
                 raise
-            if not warned:
-                record.log("warning", "engine", f"what is shown may be out of date: {error}")
-                caught_up_mark(record).touch()
-            warned = True
+            warning = f"what is shown may be out of date: {error}"
+            if [event.text for event in record.events(record.last_event() - 1)] != [warning]:
+                record.log("warning", "engine", warning)
+            caught_up_mark(record).touch()
         on_tick()
         await asyncio.sleep(2)
+    raise _OutOfTouch
 
 
 def _heed_ctrl_c() -> list[Outcome]:
@@ -119,7 +125,7 @@ def _missed_an_answer(record: Record, ending: Ending) -> bool:
 
 
 async def _attend(repo: Repo, record: Record, on_tick: Callable[[], None], may_lend: bool) -> Outcome | None:
-    link = await _reconnect(repo, record, on_tick)
+    link = await _reconnect(repo, record, on_tick, itertools.count() if may_lend else range(_WATCHER_TRIES))
     signalled = _heed_ctrl_c()
 
     def tick() -> Outcome | None:
@@ -145,6 +151,8 @@ def drive(repo: Repo, record: Record, on_tick: Callable[[], None], *, only_watch
         return local.drive(repo, record, on_tick)
     try:
         outcome = asyncio.run(_attend(repo, record, on_tick, not only_watch))
+    except _OutOfTouch:
+        return None
     except (CrewError, OSError, RPCError) as error:
         record.log("critical", "engine", str(error))
         return record.close(Outcome("interrupted", str(error)))  # a loan stays open, and `crew resume` joins it

@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import functools
 import hashlib
 import os
 import re
@@ -136,9 +137,14 @@ def _tls(settings: TemporalSettings, key: str) -> TLSConfig | bool:
     )
 
 
+@functools.cache
+def _quiet_runtime() -> Runtime:
+    """The usual one prints every retry."""
+    return Runtime(telemetry=TelemetryConfig(logging=None))
+
+
 async def connect(repo: Repo, settings: TemporalSettings) -> Link:
     queues, key = queue_prefix(repo, settings), _api_key(settings)
-    quiet = Runtime(telemetry=TelemetryConfig(logging=None))  # its core would print every retry
     try:
         async with asyncio.timeout(10):
             client = await Client.connect(
@@ -146,7 +152,7 @@ async def connect(repo: Repo, settings: TemporalSettings) -> Link:
                 namespace=settings.namespace,
                 api_key=key or None,
                 tls=_tls(settings, key),
-                runtime=quiet,
+                runtime=_quiet_runtime(),
             )
             await client.workflow_service.describe_namespace(DescribeNamespaceRequest(namespace=settings.namespace))
     except (RuntimeError, ValueError, TimeoutError, RPCError) as error:

@@ -142,6 +142,10 @@ class Mirror:
         ending = self.ending or await self._recall(reason)
         await dispatch.stop_steps(self._link, self._loan.id, self._open_steps)
         await if_there(self._link.client.get_workflow_handle(dispatch.run_name(self._loan.id)).terminate)
-        await in_thread(exchange.withdraw, self._repo, self._spec.settings.temporal.remote, self._record.id)
+        await self._fetch()
+        try:
+            await in_thread(exchange.withdraw, self._repo, self._spec.settings.temporal.remote, self._record.id)
+        except CrewError as error:  # that takes nothing from the result
+            self._record.log("warning", "engine", f"the run's refs are still on the remote: {error}")
         await self._ledger.close()
         return ending

@@ -7,7 +7,6 @@ import os
 import signal
 import socket
 import traceback
-from collections import defaultdict
 from collections.abc import AsyncGenerator, Callable
 from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
@@ -31,6 +30,7 @@ from proofcrew.git.repo import Repo
 from proofcrew.git.worktree import remove
 from proofcrew.model.errors import CrewError
 from proofcrew.model.settings import Settings
+from proofcrew.model.steps import Consult
 from proofcrew.process.locks import try_lock
 from proofcrew.process.sandbox import find_sandbox
 from proofcrew.process.spawn import warm_up
@@ -54,9 +54,7 @@ async def _beat() -> None:
 class _Activities:
     def __init__(self, link: Link, repo: Repo, hands: Hands, jobs: int, say: Callable[[str], None]) -> None:
         self._link, self._repo, self._hands, self._say = link, repo, hands, say
-        # Each backend has its own queue, but `jobs` bounds them all together.
-        self._slots = defaultdict[str, asyncio.Semaphore](lambda: asyncio.Semaphore(_MOST_RUNS))
-        self._slots["Consult"] = asyncio.Semaphore(jobs)
+        self._agents = asyncio.Semaphore(jobs)  # each backend has its own queue, but `jobs` bounds them together
 
     @contextlib.asynccontextmanager
     async def _attended(self) -> AsyncGenerator[None]:
@@ -93,7 +91,7 @@ class _Activities:
     async def take(self, payload: bytes) -> bytes:
         async with self._attended():
             job = await self._link.unpack(payload, Job)
-            async with self._slots[job.asked.kind]:
+            async with self._agents if job.asked.kind == Consult.__name__ else contextlib.nullcontext():
                 return await self._link.pack(await self._hands.take(job, self._is_ours))
 
 
@@ -126,6 +124,7 @@ async def _keep_tidy(hands: Hands, say: Callable[[str], None]) -> None:
 async def _serve(repo: Repo, settings: Settings, say: Callable[[str], None]) -> None:
     link = await connect(repo, settings.temporal)
     os.environ.pop(settings.temporal.api_key_env, None)  # with it, an agent could send any worker any command
+    warm_up()
     hands = Hands(link, repo, settings)
     await hands.tidy()  # this also shows now that the remote can be reached
     backends = usable_backends(settings)
@@ -154,7 +153,6 @@ def serve(repo: Repo, settings: Settings, say: Callable[[str], None]) -> None:
         if find_sandbox(settings.sandbox) is None and settings.sandbox == "auto":
             say("no sandbox works here, so agents and checks can write wherever you can; install bubblewrap")
         logging.getLogger("temporalio.activity").setLevel(logging.ERROR)  # `_attended` has said it in a line
-        warm_up()
         rescue_all(repo)
         remove(scratch_folder(repo))
         scratch_folder(repo).mkdir()

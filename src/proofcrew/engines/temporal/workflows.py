@@ -8,7 +8,9 @@ from temporalio.common import RetryPolicy
 RUN, STEP = "crew.run", "crew.step"
 CONDUCT, TAKE = "crew.conduct", "crew.take"
 ROLL_CALL = "crew.here"
-SILENCE = timedelta(seconds=15)  # after which a worker counts as dead
+# After this a worker counts as dead. One that went without closing its connections can swallow the next try as well,
+# and twice this is still under half a minute.
+SILENCE = timedelta(seconds=12)
 TASK_TIMEOUT = timedelta(seconds=3)  # that is lost if a frozen worker was polling when a workflow had news
 
 
