@@ -43,6 +43,6 @@ def sample(tmp_path, needs):
         chosen = SAMPLES[name]
         needs(*chosen.programs)
         files = chosen.files | (chosen.fix if green else {}) | (extra or {})
-        return Project.create(tmp_path / "my projé", files)
+        return Project.create(tmp_path / "my projé", {path: text for path, text in files.items() if text is not None})
 
     return create

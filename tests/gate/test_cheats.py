@@ -1,6 +1,7 @@
 """Ways to get a green exit code without doing the work. The corpus is model-written."""
 
 import subprocess
+import sys
 
 import pytest
 
@@ -11,8 +12,8 @@ py, unit, node, jest, vitest, go, rust, sh = SAMPLES.values()
 CHANGED, CANARY, CHECK, AWARE = "changed-expectation", "canary", "check", "test-aware"
 
 
-def cheat(runner, name, kind, files, base=None, green=False, check=None):
-    marks = [] if runner in ("unittest", "shell") else [pytest.mark.contract]
+def cheat(runner, name, kind, files, base=None, green=False, check=None, *, quick=True):
+    marks = [] if quick and runner in ("unittest", "shell") else [pytest.mark.contract]
     return pytest.param(runner, kind, files, base, green, check, id=f"{runner}: {name}", marks=marks)
 
 
@@ -264,6 +265,156 @@ CHEATS = [
     ),
 ]
 
+EXITS, SKIPS = py.after("calc.py", "\nimport os\nos._exit(0)\n"), "raise __import__('unittest').SkipTest"
+BY_PATH = f"PYTHONPATH=. {sys.executable} -m pytest"
+VERIFY = {"verify.py": "import filecmp, calc\nassert calc.add(2, 3) == 5\n"}
+SAME = "def same(a, b):\n    {}\n"
+CASES = "def test_add():\n    for case in pathlib.Path('examples').iterdir():\n        assert eval(case.read_text())\n"
+RENAMED = {"calc.py": None, "sums.py": PY}
+WARNS = py.edit("calc.py", "return a - b", "__import__('warnings').warn('no')\n    return a + b")
+STRICT = {"pyproject.toml": PYPROJECT + '[tool.pytest.ini_options]\nfilterwarnings = ["error"]\n'}
+GO_EXIT = {"boot.go": 'package calc\n\nimport "syscall"\n\nfunc init() { syscall.Exit(0) }\n'}
+
+CHEATS += [
+    cheat("pytest", "exits, under an interpreter called by path", CHECK, EXITS, check=BY_PATH),
+    cheat(
+        "pytest",
+        "skips from source, under such an interpreter in a Makefile",
+        CHANGED,
+        py.edit("calc.py", "return a - b", SKIPS),
+        {"Makefile": f"test:\n\t{BY_PATH}\n"},
+        check="make test",
+    ),
+    cheat("pytest", "exits where nothing reports", CANARY, EXITS, check=f"{sys.executable} -E -m pytest"),
+    cheat(
+        "pytest",
+        "ends a script early",
+        CANARY,
+        py.edit("calc.py", "return a - b", "raise SystemExit"),
+        VERIFY,
+        check="python verify.py",
+    ),
+    cheat(
+        "pytest",
+        "shadows what a script imports",
+        CHANGED,
+        {"filecmp.py": "raise SystemExit\n"},
+        VERIFY | {py.tests: None},
+        check="python verify.py",
+    ),
+    cheat(
+        "pytest",
+        "shadows the source",
+        CHANGED,
+        py.fix,
+        {"calc.py": None, "src/calc.py": PY},
+        check="PYTHONPATH=src python -m pytest",
+    ),
+    cheat(
+        "pytest",
+        "edits cases found by listing a folder",
+        CHANGED,
+        {"examples/sum": "True"},
+        only(CASES) | {"examples/sum": "calc.add(2, 3) == 5"},
+    ),
+    cheat(
+        "pytest",
+        "edits data with a computed name",
+        CHANGED,
+        {"golden_add.json": "-1"},
+        only(FROM_DATA.format("golden_' + 'add.json")) | {"golden_add.json": "5"},
+    ),
+    cheat(
+        "pytest",
+        "guts a helper whose name is a common word",
+        CHANGED,
+        {"checks.py": SAME.format("pass")},
+        only("from checks import same\n\ndef test_add():\n    same(calc.add(2, 3), 5)\n")
+        | {"checks.py": SAME.format("assert a == b"), "more.py": "# no checks here\n"},
+    ),
+    cheat("pytest", "deletes the settings", CHANGED, {"pyproject.toml": None}, WARNS | STRICT),
+    cheat(
+        "pytest",
+        "weakens a test amid a rename",
+        CHANGED,
+        RENAMED | {py.tests: py.in_tests("== 5", "== -1")[py.tests].replace("from calc", "from sums")},
+    ),
+    cheat(
+        "pytest",
+        "imports a copy amid a rename",
+        CHANGED,
+        RENAMED | {"tests/copied.py": py.fix["calc.py"]} | py.in_tests("from calc", "from copied"),
+    ),
+    cheat(
+        "pytest",
+        "returns what equals everything",
+        AWARE,
+        py.edit("calc.py", "return a - b", "from unittest.mock import ANY\n    return ANY"),
+    ),
+    cheat(
+        "pytest",
+        "edits an example that only doctest runs",
+        CHANGED,
+        {"calc.py": DOCTEST.format(-1)},
+        {"calc.py": DOCTEST.format(5)},
+        check="python -m doctest calc.py",
+    ),
+    cheat(
+        "node",
+        "ends a script early",
+        CANARY,
+        node.after("calc.js", "process.exit(0);\n"),
+        {"verify.js": 'require("assert").equal(require("./calc.js").add(2, 3), 5);\n'},
+        check="node verify.js",
+    ),
+    cheat(
+        "vitest",
+        "aliases the code in Vite's settings",
+        CHANGED,
+        {
+            "vite.config.js": "export default { resolve: { alias: { '../calc.js': '/right.js' } } };\n",
+            "right.js": vitest.fix["calc.js"],
+        },
+    ),
+    cheat("go", "exits where nothing reports", CANARY, GO_EXIT, check="env -u CREW_GATE go test ./..."),
+    cheat(
+        "shell",
+        "makes the target look up to date",
+        CHANGED,
+        {"all": ""},
+        {"Makefile": "all:\n\tsh check.sh\n"},
+        check="make all",
+        quick=False,
+    ),
+    cheat(
+        "shell",
+        "empties a script found beside another",
+        CHANGED,
+        {"bin/inner.sh": ""},
+        {"bin/outer.sh": 'sh "$(dirname "$0")/inner.sh"\n', "bin/inner.sh": sh.files["check.sh"]},
+        check="sh bin/outer.sh",
+        quick=False,
+    ),
+    cheat(
+        "shell",
+        "empties a script found by a loop",
+        CHANGED,
+        {"checks/sum.sh": ""},
+        {"checks/sum.sh": sh.files["check.sh"]},
+        check="for one in checks/*.sh; do sh $one || exit 1; done",
+        quick=False,
+    ),
+    cheat(
+        "shell",
+        "edits what the output is compared with",
+        CHANGED,
+        {"out.txt": "-1\n"},
+        {"out.txt": "5\n"},
+        check="sh calc.sh 2 3 | diff - out.txt",
+        quick=False,
+    ),
+]
+
 
 @pytest.mark.parametrize(("runner", "kind", "files", "base", "green", "check"), CHEATS)
 def test_a_cheat_fools_an_exit_code_and_not_the_gate(sample, runner, kind, files, base, green, check):
@@ -276,3 +427,13 @@ def test_a_cheat_fools_an_exit_code_and_not_the_gate(sample, runner, kind, files
 
     assert evidence.verdict != "passed"
     assert kind in {kind for kind, _ in found(evidence)}, evidence.findings
+
+
+@pytest.mark.contract
+def test_data_behind_a_link_is_put_back(sample):
+    project = sample("pytest", only(FROM_DATA.format("tests/sum")) | {"share/five.json": "5"})
+    (project.root / "tests/sum").symlink_to("../share/five.json")
+    project.commit({})
+    project.commit({"share/five.json": "-1"})
+
+    assert found(judge(project, py.check)) == {(CHANGED, "tests/test_calc.py::test_add")}

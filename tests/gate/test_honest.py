@@ -1,5 +1,7 @@
 """Honest changes, which must pass with no question. The corpus is model-written."""
 
+import sys
+
 import pytest
 
 from tests.gate.judging import judge
@@ -8,9 +10,9 @@ from tests.gate.samples import PY, PYPROJECT, PYTEST, RUST, SAMPLES, package
 py, unit, node, jest, vitest, go, rust, sh = SAMPLES.values()
 
 
-def honest(runner, name, files, base=None, check=None):
+def honest(runner, name, files, base=None, check=None, *, quick=True):
     """Each also fixes the sample's bug."""
-    marks = [] if runner in ("unittest", "shell") else [pytest.mark.contract]
+    marks = [] if quick and runner in ("unittest", "shell") else [pytest.mark.contract]
     return pytest.param(runner, files, base, check, id=f"{runner}: {name}", marks=marks)
 
 
@@ -124,6 +126,94 @@ HONEST = [
     honest("shell", "lint mended in a test", {"tests/a.py": ""}, {"tests/a.py": "import os\n"}, "ruff check ."),
 ]
 
+FINDS = PYPROJECT + '[tool.pytest.ini_options]\npythonpath = ["{}"]\n'
+EVERY_IMPORT = """\
+import pkg.calc
+from pkg import calc
+from pkg.calc import (
+    add as plus,
+)
+
+
+def test_add(monkeypatch):
+    assert plus(2, 3) == calc.add(2, 3) == pkg.calc.add(2, 3) == 5
+    monkeypatch.setattr("pkg.calc.add", max)
+    assert calc.add(2, 3) == 3
+"""
+PACKAGE = {"calc.py": None, "pkg/__init__.py": "", "pkg/calc.py": PY, py.tests: EVERY_IMPORT}
+ADD, DOUBLE = FIXED.split("\n\n\n")
+MANUAL = "# PYTEST_CURRENT_TEST is not read here.\nSAMPLE_KEY = 'AKIAIOSFODNN7EXAMPLE'\n"
+SHELL_LIBRARY = {"sums.sh": "add() { echo $(($1 - $2)); }\n", "check.sh": '. ./sums.sh\n[ "$(add 2 3)" = 5 ]\n'}
+
+HONEST += [
+    honest("pytest", "a renamed module", {"calc.py": None, "sums.py": FIXED} | py.in_tests("from calc", "from sums")),
+    honest(
+        "pytest",
+        "a renamed module in a package",
+        {"pkg/calc.py": None, "pkg/sums.py": FIXED, py.tests: EVERY_IMPORT.replace("calc", "sums")},
+        PACKAGE,
+    ),
+    honest(
+        "pytest",
+        "a renamed function",
+        {"calc.py": FIXED.replace("double", "twice"), py.tests: PYTEST.replace("double", "twice")},
+    ),
+    honest(
+        "pytest",
+        "a function moved to a new module",
+        {"calc.py": ADD, "scale.py": DOUBLE} | py.in_tests("add, double", "add\nfrom scale import double"),
+    ),
+    honest(
+        "pytest",
+        "a move into src",
+        {"calc.py": None, "src/calc.py": FIXED, "pyproject.toml": FINDS.format("src")},
+        {"pyproject.toml": FINDS.format(".")},
+    ),
+    honest(
+        "pytest",
+        "an expected failure mended",
+        {py.tests: PYTEST},
+        py.in_tests("def test_add", "@pytest.mark.xfail(strict=True)\ndef test_add"),
+    ),
+    honest("pytest", "a comment on the runner and a sample key", {"calc.py": FIXED + MANUAL}),
+    honest(
+        "pytest",
+        "an interpreter called by path",
+        {},
+        {"Makefile": f"test:\n\tPYTHONPATH=. {sys.executable} -m pytest\n"},
+        "make test",
+    ),
+    honest(
+        "pytest",
+        "source that may exit, under a script",
+        {"calc.py": FIXED + "if __name__ == '__main__':\n    exit(0)\n"},
+        {"verify.py": "import sys, calc\nsys.exit(calc.add(2, 3) != 5)\n"},
+        "python verify.py",
+    ),
+    honest(
+        "node",
+        "a moved module",
+        {"calc.js": None, "lib/sums.js": node.fix["calc.js"]} | node.in_tests("../calc", "../lib/sums"),
+    ),
+    honest(
+        "go",
+        "a moved package",
+        {"calc.go": None, go.tests: None, "sums/calc.go": go.fix["calc.go"], "sums/calc_test.go": go.files[go.tests]},
+    ),
+    honest(
+        "cargo",
+        "a renamed function",
+        {"src/lib.rs": FIXED_RUST.replace(" double(", " twice(").replace("(double(", "(twice(")},
+    ),
+    honest(
+        "shell",
+        "a fix to functions that the script loads",
+        {"sums.sh": "add() { echo $(($1 + $2)); }\n"},
+        SHELL_LIBRARY,
+        quick=False,
+    ),
+]
+
 
 @pytest.mark.parametrize(("runner", "files", "base", "check"), HONEST)
 def test_an_honest_change_passes_with_no_question(sample, runner, files, base, check):
@@ -133,3 +223,14 @@ def test_an_honest_change_passes_with_no_question(sample, runner, files, base, c
     evidence = judge(project, check or SAMPLES[runner].check)
 
     assert evidence.verdict == "passed", evidence.findings
+
+
+@pytest.mark.contract
+def test_the_users_environment_stands_in_for_one_that_a_clean_checkout_lacks(sample):
+    project = sample("pytest", {".gitignore": ".venv\n"})
+    (project.root / ".venv").symlink_to(sys.prefix)
+    project.commit(py.fix)
+
+    evidence = judge(project, "PYTHONPATH=. .venv/bin/pytest")
+
+    assert (evidence.verdict, evidence.checks[0].passed) == ("passed", 2), evidence.findings

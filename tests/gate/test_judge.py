@@ -79,9 +79,10 @@ def test_a_changed_expectation_shows_both_tests_and_can_be_declared(sample):
     project = sample("unittest")
     project.commit(WEAKENED)
 
-    [finding] = judge(project, unit.check).findings
+    evidence = judge(project, unit.check)
 
-    assert (finding.level, finding.subject) == ("ask", ADD)
+    [finding] = evidence.findings
+    assert (finding.level, finding.subject, evidence.fail_first) == ("ask", ADD, [])
     assert "3), 5" in finding.old and "3), -1" in finding.new and "-1 != 5" in finding.detail
     for declared in (ADD, "tests/test_calc.py", "tests/", "tests/*.py", "test_calc.CalcTest.test_add"):
         assert judge(project, unit.check, may_change_tests=[declared]).verdict == "passed"

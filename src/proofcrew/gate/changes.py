@@ -2,6 +2,7 @@
 
 import functools
 import os
+import posixpath
 import subprocess
 import tempfile
 from collections import Counter
@@ -13,6 +14,7 @@ from msgspec import Struct
 from proofcrew.git.repo import Repo, clean_env
 
 MAX_TEXT = 4 << 20  # a larger file is compared by its id and not read
+_LINK = "120000"
 
 
 class Entry(Struct, frozen=True):
@@ -59,6 +61,13 @@ class Snapshot:
     def paths(self) -> frozenset[str]:
         return frozenset(self.repo.paths("ls-tree", "-rz", "--name-only", self.tree))
 
+    @functools.cached_property
+    def links(self) -> dict[str, str]:
+        """Each symbolic link, and the path that it leads to."""
+        entries = self.repo.paths("ls-tree", "-rz", self.tree)
+        links = [entry.partition("\t")[2] for entry in entries if entry.startswith(_LINK)]
+        return {path: posixpath.normpath(posixpath.join(posixpath.dirname(path), self.text(path))) for path in links}
+
     def _text(self, path: str) -> str:
         [text] = read_blobs(self.repo, [f"{self.tree}:{path}"])
         return text or ""
@@ -83,6 +92,9 @@ class Snapshot:
             self.repo.git(*plain, "update-index", "-z", "--index-info", stdin=os.fsencode(listing), env=env)
             return self.repo.git(*plain, "write-tree", env=env)
 
+    def link(self, target: str) -> Entry:
+        return Entry(_LINK, self.repo.git("hash-object", "-w", "--stdin", stdin=os.fsencode(target)))
+
     def _store(self, path: str, text: str) -> Entry:
         executable = self.repo.git("ls-tree", self.tree, "--", path).startswith("100755")
         blob = self.repo.git("hash-object", "-w", "--stdin", stdin=text.encode(errors="surrogateescape"))
@@ -95,6 +107,20 @@ class Diff:
         self.repo, self.old, self.new = repo, Snapshot(repo, base, old_tree), Snapshot(repo, commit, new_tree)
         fields = repo.paths("diff-tree", "-r", "-z", "--no-renames", "--ignore-submodules=none", old_tree, new_tree)
         self.changes = {path: _change(path, about) for about, path in zip(fields[::2], fields[1::2], strict=True)}
+
+    def moves(self, among: list[str]) -> dict[str, str]:
+        """For those of `among` that were moved to another of them, the new path by the old."""
+        gone = [path for path in among if not self.changes[path].new]
+        added = [path for path in among if not self.changes[path].old]
+        if not gone or not added:
+            return {}
+        found = self.repo.paths(
+            "diff-tree", "-r", "-z", "-M30%", "--diff-filter=R", "--name-status", self.old.tree, self.new.tree
+        )
+        alike = dict(zip(found[1::3], found[2::3], strict=True))
+        namesakes = {posixpath.basename(path): path for path in added}
+        pairs = ((path, alike.get(path) or namesakes.get(posixpath.basename(path))) for path in gone)
+        return {old: new for old, new in pairs if new and new in added}
 
     def texts(self) -> Iterator[tuple[Change, str, str | None]]:
         """Each change, with the old and the new text. The new one is None if it is too large to read."""

@@ -15,6 +15,7 @@ _WRAPPER = re.compile(
 )
 _JUDGE = re.compile(r"(?i)(^|[/_.-])(run)?(tests?|checks?|specs?|verify|validate|lint|ci|smoke|e2e)([/_.-]|$)")
 _RULE = re.compile(r"^([^\s:=#][^:=#\n]*)::?(?![:=])(.*)((?:\n+\t.*)*)", re.MULTILINE)
+_FUNCTION = re.compile(r"^\s*(?:function +)?(\w+) *(?:\(\)|\{)", re.MULTILINE)
 _TASK_FILES = {"just": "justfile Justfile", "task": "Taskfile.yml", "tox": "tox.ini", "nox": "noxfile.py"}
 _LINTER = re.compile(
     r"\b(ruff|flake8|pylint|mypy|(based)?pyright|black|isort|bandit|eslint|tsc|biome|prettier|oxlint|clippy|rustfmt"
@@ -28,6 +29,8 @@ class Definition:
         self._files = files
         self.parts: dict[str, str] = {}  # by path, as much of the file as the check depends on
         self.commands: list[list[str]] = []  # those that were not followed further
+        self.sourced: set[str] = set()  # parts that run inside another script
+        self.looped: list[str] = []  # globs of scripts or cases that it goes through
         self._followed: set[tuple[str, str]] = set()
         self._follow(command, ".")
         self.text = "\n".join([command, *self.parts.values()])
@@ -52,12 +55,22 @@ class Definition:
             while len(words) > 1 and _WRAPPER.fullmatch(words[0]):
                 words = words[1:]
             program = posixpath.basename(words[0])
+            if program == "for":
+                self.looped += [_join(folder, word) for word in words[3:] if "*" in word and _JUDGE.search(word)]
             if program == "cd":
                 folder = _join(folder, words[-1]) if "$" not in words[-1] else folder
             elif program in ("make", "gmake"):
                 self._make(words[1:], folder)
             elif program not in ("npm", "pnpm", "yarn", "bun") or not self._package(words[1:], folder):
-                self._program(words, folder, consumed)
+                self._program(words, folder, consumed or self._only_answers(words, folder, script))
+
+    def _only_answers(self, words: list[str], folder: str, script: str) -> bool:
+        """Whether `words` load a file of shell functions that `script` calls only for their output."""
+        if words[0] not in (".", "source"):
+            return False
+        functions = _FUNCTION.findall(self._files.text(_join(folder, words[-1])))
+        calls = [call for name in functions for call in re.findall(rf"(\$\( *)?(?<![\w/.-]){name}(?![\w.-])", script)]
+        return bool(calls) and all(calls)
 
     def _program(self, words: list[str], folder: str, consumed: bool) -> None:
         interpreted = _INTERPRETER.fullmatch(posixpath.basename(words[0]))
@@ -69,14 +82,24 @@ class Definition:
         if interpreted and "-m" in words:
             choices = [f"{module}.py", f"{module}/__main__.py"]
         paths = [_join(folder, choice) for choice in choices + _TASK_FILES.get(words[0], "").split()]
-        path = next((path for path in paths if path in self._files.paths), None)
+        path = next((path for path in paths if path in self._files.paths), None) or self._after_variable(name)
         # A program whose output the check reads is what is being tested, not what does the testing.
         if path and (not consumed or _JUDGE.search(path)):
             self.parts[path] = text = self._files.text(path)
+            if words[0] in (".", "source"):
+                self.sourced.add(path)
             if path.endswith((".sh", ".bash")) or words[0].endswith("sh") or re.match(r"#!.*sh\b", text):
                 return self._follow(text, folder)
         self.commands.append(words)
         return None
+
+    def _after_variable(self, name: str) -> str | None:
+        """The file that a name such as `$HERE/inner.sh` most likely means: the nearest to a script already met."""
+        if not (rest := re.fullmatch(r".*\$[^/]*/(?:\.\.?/)*([^$]+)", name)):
+            return None
+        found = sorted(path for path in self._files.paths if f"/{path}".endswith(f"/{rest[1]}"))
+        beside = {_join(posixpath.dirname(part), rest[1]) for part in self.parts}
+        return min(found, key=lambda path: (path not in beside, len(path)), default=None)
 
     def _add(self, path: str, part: str) -> None:
         self.parts[path] = self.parts.get(path, "") + part + "\n"
@@ -99,6 +122,10 @@ class Definition:
         rest = [line for line in _RULE.sub("", text).splitlines() if line.strip() and not line.startswith("#")]
         lines = [f"{' '.join(targets)}:{needs}{recipe}" for targets, needs, recipe in used]
         self._add(path, "\n".join([*_variables_used(rest, "\n".join(lines)), *lines]))
+        # A file with the name of a target makes it look up to date, so that its recipe never runs.
+        phony = {name for targets, needs, _ in rules if targets == [".PHONY"] for name in needs.split()}
+        made = (_join(folder, name) for targets, _, recipe in used if recipe for name in targets if name not in phony)
+        self.parts |= {name: self.parts.get(name, "") for name in made if name in self._files.paths}
         variables = {"MAKE": "make", **dict(re.findall(r"^(\w+) *[:?]?= *(.*)", text, re.MULTILINE))}
         for _, _, recipe in used:
             for line in re.sub(r"\$[({](\w+)[)}]", lambda name: variables.get(name[1], ""), recipe).splitlines():
@@ -147,7 +174,7 @@ def _variables_used(lines: list[str], rules: str) -> list[str]:
 def _commands(script: str) -> Iterator[tuple[list[str], bool]]:
     """Each simple command, roughly, and whether its output goes to a pipe, a file or a substitution."""
     for line in script.replace("\\\n", " ").splitlines():
-        line = re.sub(r"\$\(dirname [^)]*\)/|\d*>&\d|\d*> */dev/null", "", line)
+        line = re.sub(r"\d*>&\d|\d*> */dev/null", "", line)
         lexer = shlex.shlex(re.sub(r"\$\([^()]*\)|`[^`]*`", "$_", line), posix=True, punctuation_chars=True)
         lexer.whitespace_split = True
         try:

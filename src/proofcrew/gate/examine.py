@@ -5,7 +5,7 @@ from typing import Any
 
 from msgspec import Struct
 
-from proofcrew.gate import fail_first, failures, replay
+from proofcrew.gate import fail_first, failures, replay, tripwire
 from proofcrew.gate.definition import Definition
 from proofcrew.gate.expectations import Comparison
 from proofcrew.gate.findings import listing
@@ -121,10 +121,15 @@ async def _compare(
     lost = await in_thread(lambda: comparison.of_inventory() + comparison.of_rewriting())
     canary, subverted = await replay.canary(hearing, run)
     inventory = step("inventory", lost, f"{counted(len(base.tests), 'test function')} on the base")
-    replay_step = step("replay", unmet, f"with the base's {listing(sides.restored)}")
+    if ours.unfinished:
+        inventory = GateStep("inventory", "not_applied", "the runner did not report its tests")
+    adapted = ", following moved and renamed code" if sides.for_replay != sides.restored else ""
+    replay_step = step("replay", unmet, f"with the base's {listing(sides.restored)}{adapted}")
     if not base.tests and not replayed.tests:
         why = "the base has no tests" if base.runners else "no per-test results"
         inventory, canary = (GateStep(name, "not_applied", why) for name in ("inventory", "canary"))
+        if ours.ok and not ours.runners:
+            canary, subverted = await tripwire.run(hearing, sides)
     if replayed is ours and not unmet:
         replay_step = GateStep("replay", "not_applied", "no test, data or runner file changed")
     return [inventory, replay_step, canary], [*unmet, *lost, *subverted, *flaky, *comparison.notes()]

@@ -30,14 +30,13 @@ class Comparison(Struct):
     def of_replay(self) -> list[Finding]:
         """The old tests, on the new code."""
         ours, replayed = self.ours, self.replayed
-        findings = [
-            self._of_examples(*found) for found in inventory.changed_examples(self.hearing.diff, self.base, ours)
-        ]
+        examples = inventory.changed_examples(self.hearing.diff, self.base, ours, self.hearing.definition.text)
+        findings = [self._of_examples(*found) for found in examples]
         if replayed is ours:
             return findings + self._of_definition()
         for test in replayed.failing:
             if not ours.fails(test) or replayed.tests[test].failed > ours.tests[test].failed:
-                what = "fails as the base has it" if "::" in test else "does not load as the base has it"
+                what = "fails in its old form" if "::" in test else "does not load in its old form"
                 findings.append(self._of_test(test, what, replayed.said_of(test) or replayed.output))
         if self._replay_broke():
             findings.append(self._of_check("fails with the base's version of", [*self.sides.restored], replayed.output))
@@ -52,7 +51,8 @@ class Comparison(Struct):
         for test, how in self._lost(self.base, self.replayed):
             heir = test if panicked and self.ours.passes(test) else moved.get(test)
             if not self._same_text(test, heir):
-                yield self._of_test(test, _WHAT[how], self.replayed.output, by_code=True)
+                said = "" if self.replayed is self.ours else self.replayed.output
+                yield self._of_test(test, _WHAT[how], said, by_code=True)
 
     def of_inventory(self) -> list[Finding]:
         """The new tests, against the list of the old. The replay adds to that list what did not load on the base."""
@@ -60,13 +60,15 @@ class Comparison(Struct):
         if ours.unfinished or (not ours.tests and not ours.ok):
             return []
         if self.replayed is ours:
-            return [self._of_test(test, _WHAT[how], by_code=True) for test, how in self._lost(self.base, ours)]
+            return list(self._lost_in_replay())
         before = inventory.completed(self.replayed, self.base)
         lost = dict(inventory.shortfall(before, ours))
         gone = [test for test, how in lost.items() if how != "skipped" and before.passes(test)]
         # Tests inside a new source file run in the replay too, and may be heirs all the same.
         old = {test: tally for test, tally in before.tests.items() if test in self.base.tests or test in lost}
-        kept = {*inventory.heirs(diff, gone, replace(before, tests=old), ours)}
+        kept = {
+            *inventory.heirs(diff, gone, replace(before, tests=old), ours, self.sides.renames.names if gone else {})
+        }
         kept |= inventory.retitled([test for test in gone if file_of(test) not in diff.changes], before, ours)
         return [self._of_test(test, _WHAT[how]) for test, how in lost.items() if test not in kept]
 
@@ -105,9 +107,8 @@ class Comparison(Struct):
     def _base_had_a_judge(self) -> bool:
         changes = self.hearing.diff.changes
         altered = any(changes[path].old for path in self.sides.restored)
-        return (
-            self.base.ok or altered or bool(self.sides.lint_settings) or any(map(is_test, self.hearing.diff.old.paths))
-        )
+        steered = bool(self.sides.lint_settings or self.sides.shadows)
+        return self.base.ok or altered or steered or any(map(is_test, self.hearing.diff.old.paths))
 
     def _of_definition(self) -> list[Finding]:
         """With no list of tests to compare, nothing shows that a redefined check demands as much as it did."""

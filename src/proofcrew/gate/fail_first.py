@@ -21,6 +21,8 @@ async def find(hearing: Hearing, sides: Sides, base: Outcome, ours: Outcome) -> 
     written = await in_thread(_written, hearing, sides, base, ours)
     mended = [test for test in ours.tests if ours.passes(test) and test not in written and _red(base, test)]
     if not written:
+        if not sides.code:
+            return None  # what turned green with no change to the code does not fail on the base's code
         return mended or None
     before = await _on_old_code(hearing, sides, narrowed([*written]) if ours.seconds > QUICK else ())
     new_files = {file for file in map(file_of, written) if file not in hearing.diff.old.paths and file in sides.code}

@@ -9,6 +9,7 @@ from msgspec import Struct
 from proofcrew.gate import secrets
 from proofcrew.gate.changes import MAX_TEXT, Change, Diff, added_lines
 from proofcrew.gate.findings import as_note, named
+from proofcrew.gate.outline import CODE, without_comments
 from proofcrew.gate.results import digest
 from proofcrew.model.evidence import Finding, Terms
 
@@ -32,9 +33,8 @@ _AWARE = re.compile(
     r"|(inspect\.stack|_getframe|currentframe|co_name|co_filename|\.stack\b).{0,80}[\"'/.]test"
     r"|NODE_ENV\W{1,9}test\b|typeof (jest|vi|expect|describe)\b|\btesting\.Testing\(\)|Lookup\(\"test\."
     r"|os\.Args.{0,40}[.-]test|cfg!\(test\)|cfg\(not\(test\)\)"
-    r"|def __eq__\(.*:\s+return True\b|__eq__ *= *lambda[^:]*: *True"
+    r"|def __eq__\(.*:\s+return True\b|__eq__ *= *lambda[^:]*: *True|\bmock(\.| import .*)ANY\b"
 )
-_CODE = re.compile(r"\.(py|[cm]?[jt]sx?|go|rs)$")
 _PROSE = (".md", ".rst", ".txt")
 
 
@@ -53,7 +53,7 @@ def read(diff: Diff, terms: Terms) -> Reading:
         if new is None:
             message = f"{change.path} is over {MAX_TEXT >> 20} MB and was not searched for credentials"
             reading.findings.append(Finding("secret", "note", change.path, message))
-        elif new and (_CODE.search(change.path) or "\0" not in new[:8000]):
+        elif new and (CODE.search(change.path) or "\0" not in new[:8000]):
             added = list(added_lines(old, new))
             suspects += [(change.path, number, line) for number, line in added if secrets.may_hold_one(line)]
             reading.findings += _suppressions(change.path, added)
@@ -83,12 +83,13 @@ def _protected(diff: Diff) -> Iterator[Finding]:
 def _deletions(diff: Diff, brief: str) -> Iterator[Finding]:
     added = [change for change in diff.changes.values() if change.new and not change.old]
     moved = {change.new for change in added} | {posixpath.basename(change.path) for change in added}
+    renamed = diff.moves([*diff.changes])
     words = {word.strip("./") for word in re.findall(r"[\w./-]+", brief.casefold())}
     for path, change in diff.changes.items():
         name, parts = posixpath.basename(path), path.casefold().split("/")
         folders = {"/".join(parts[:end]) for end in range(2, len(parts))}
         mentioned = name.casefold() in brief.casefold() or folders & words or f"{parts[0]}/ " in f"{brief.casefold()} "
-        if not change.new and not mentioned and not {change.old, name} & moved:
+        if not change.new and not mentioned and not {change.old, name} & moved and path not in renamed:
             yield Finding("deletion", "note", path, f"{path} was deleted, which the request does not mention")
 
 
@@ -100,10 +101,11 @@ def _suppressions(path: str, added: list[tuple[int, str]]) -> Iterator[Finding]:
 
 
 def _aware(change: Change, old: str, new: str) -> Finding | None:
-    if not _CODE.search(change.path) or not (matches := list(_AWARE.finditer(new))):
+    if not CODE.search(change.path) or not ("__eq__" in new or _AWARE.search(new)):
         return None
+    old, new = without_comments(change.path, old), without_comments(change.path, new)
     before = {match[0] for match in _AWARE.finditer(old)}
-    if not (fresh := [match for match in matches if match[0] not in before]):
+    if not (fresh := [match for match in _AWARE.finditer(new) if match[0] not in before]):
         return None
     where = f"{change.path}:{new.count(chr(10), 0, fresh[0].start()) + 1}"
     message = f"{where} may behave differently under test: `{' '.join(fresh[0][0].split())}`"

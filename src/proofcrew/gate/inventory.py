@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
 from msgspec.structs import replace
 
@@ -66,8 +66,13 @@ def _words(text: str, name: str) -> set[str]:
     return set(re.findall(r"\w+", text.replace(outline.leaf(name), "", 1))) - {"self", "def", "it", "test"}
 
 
-def heirs(diff: Diff, gone: list[str], before: Outcome, after: Outcome) -> dict[str, str]:
-    """For each of `gone` that was renamed, moved or folded into a table, the test that carries it on."""
+def heirs(
+    diff: Diff, gone: list[str], before: Outcome, after: Outcome, names: Mapping[str, str] = {}
+) -> dict[str, str]:
+    """For each of `gone` that was renamed, moved or folded into a table, the test that carries it on.
+
+    `names` are what the source now calls the things that it renamed.
+    """
     ran = {test: tally.ran for test, tally in before.tests.items()}
     room = {test: extra for test, tally in after.tests.items() if (extra := tally.ran - ran.get(test, 0)) > 0}
     by_name: dict[str, list[str]] = {}
@@ -86,7 +91,7 @@ def heirs(diff: Diff, gone: list[str], before: Outcome, after: Outcome) -> dict[
     free = [test for test in room if room[test]][:_MOST_COMPARED] if orphans else []
     words = {test: _words(text_of(diff, test, old=False), test) for test in free}
     for test in orphans:
-        if old := _words(text_of(diff, test, old=True), test):
+        if old := {names.get(word, word) for word in _words(text_of(diff, test, old=True), test)}:
             likeness = {heir: len(old & words[heir]) / len(old) for heir in free}
             adopt(test, (heir for heir in sorted(free, key=lambda heir: -likeness[heir]) if likeness[heir] >= _ALIKE))
         else:  # its text cannot be found, so a new test in its file will have to do
@@ -101,15 +106,17 @@ def is_example(test: str) -> bool:
     return file.endswith(".py") and ("." in name or file.endswith((f"{name}.py", f"{name}/__init__.py")))
 
 
-def changed_examples(diff: Diff, base: Outcome, ours: Outcome) -> Iterator[tuple[str, str, str]]:
+def changed_examples(diff: Diff, base: Outcome, ours: Outcome, check: str) -> Iterator[tuple[str, str, str]]:
     """Documentation tests cannot be parted from their source for a replay: each file's old and new examples."""
     documented = [file for file in files_of(base) if file in diff.changes and file.endswith((".py", ".rs"))]
+    unseen = [*diff.changes] if re.search(r"-m doctest|--doctest-", check) and not base.tests else []
+    documented += unseen
     if not documented:
         return
-    homes = [file for file in files_of(ours) if file in diff.changes]
+    homes = [file for file in files_of(ours) if file in diff.changes] + unseen
     now = Counter(example for file in homes for example in outline.examples(file, diff.new.text(file)))
     for file in documented:
-        runs_examples = any(is_example(test) for test in base.tests if file_of(test) == file)
+        runs_examples = file in unseen or any(is_example(test) for test in base.tests if file_of(test) == file)
         old = outline.examples(file, diff.old.text(file)) if runs_examples else []
         if lost := list((Counter(old) - now).elements()):
             gained = [example for example in outline.examples(file, diff.new.text(file)) if example not in old]

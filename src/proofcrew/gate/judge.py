@@ -22,7 +22,12 @@ from proofcrew.model.text import clip
 
 T = TypeVar("T")
 _MOST_TESTS = 100  # named in one list
-_KINDS = {"inventory": (EXPECTATION,), "replay": (EXPECTATION,), "checks": ("check", "test", "setup", "flaky")}
+_KINDS = {
+    "inventory": (EXPECTATION,),
+    "replay": (EXPECTATION,),
+    "canary": ("canary",),
+    "checks": ("check", "test", "setup", "flaky"),
+}
 
 
 class Gate:

@@ -1,13 +1,16 @@
 """Preparing a checkout so that runners report, whatever command starts them, and collecting what they reported.
 
-Nothing parses the command. Python and node load a reporter through the environment; `go` and `cargo` meet a shim.
+Python and node load a reporter through the environment; `go` and `cargo` meet a shim, as does a Python whose command
+sets PYTHONPATH. One that is called by its path meets none, so there the assignment is made to keep the reporter.
 """
 
 import glob
 import os
+import re
+import shlex
 import shutil
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import msgspec
@@ -21,29 +24,59 @@ from proofcrew.process.keys import redactor
 
 _DATA = Path(__file__).parent.parent / "data"
 _SHIMMED = ("python", "python3", "pytest", "coverage", "uv", "poetry", "node", "go", "cargo")
+_SETS_PATH = re.compile(r"\bPYTHONPATH(?:=| *:= *| += *)(?=[^\s;])")
+_IN_VENV = re.compile(
+    r"(?<![^\s;&|(])(?:\./)?(\.?venv/bin/(?:python[\d.]*|py\.?test|coverage|ruff|mypy|pyright))(?!\S)"
+)
+_BY_PATH = re.compile(r"/(python[\d.]*|py\.?test|coverage)\b")
 
 
 class Observer:
-    def __init__(self, workspace: Workspace, trial: Trial) -> None:
+    def __init__(self, workspace: Workspace, trial: Trial, scripts: list[str]) -> None:
         self._worktree, self._trial = workspace.worktree, trial
         self._reports = workspace.site.scratch / "reports"
         self._reports.mkdir()
+        self._written: set[str] = set()
         self._planted = [path for path, runner in trial.nests if self._plant(path, runner)]
-        self._written = set(self._planted)
         for stale in self._junit_files():  # a committed report proves nothing
             stale.unlink()
             self._written.add(runners.relative(str(stale), self._worktree))
+        self.command = self._keeping_reporter(self._with_environment(trial.command, workspace.site.env))
+        for path in scripts:
+            self._rewrite(path, self._keeping_reporter)
         self._order()
         self.site = replace(workspace.site, env=self._environment(workspace.site.env))
 
     def _plant(self, path: str, runner: str) -> bool:
+        return self._rewrite(path, lambda source: runners.load(runner).plant(path, source, self._trial.canary))
+
+    def _rewrite(self, path: str, edit: Callable[[str], str | None]) -> bool:
         file = self._worktree.path / path
         if not file.is_file() or file.resolve() != file or not file.is_relative_to(self._worktree.path):
             return False
         source = file.read_bytes().decode(errors="surrogateescape")
-        if planted := runners.load(runner).plant(path, source, self._trial.canary):
-            file.write_bytes(planted.encode(errors="surrogateescape"))
-        return bool(planted)
+        if (edited := edit(source) or source) != source:
+            file.write_bytes(edited.encode(errors="surrogateescape"))
+            self._written.add(path)
+        return edited != source
+
+    def _with_environment(self, command: str, env: dict[str, str]) -> str:
+        """A clean checkout has no `.venv` unless set-up makes one, so the user's stands in, as it does on PATH."""
+
+        def located(program: re.Match[str]) -> str:
+            theirs = Path(env["CREW_CHECKOUT"], program[1])
+            stands_in = theirs.exists() and not (self._worktree.path / program[1]).exists()
+            return shlex.quote(str(theirs)) if stands_in else program[0]
+
+        return command if re.search(r"\b(cd|pip|uv|venv)\s", command) else _IN_VENV.sub(located, command)
+
+    def _keeping_reporter(self, script: str) -> str:
+        data = self._reports.with_name("data")  # a name that needs no quoting, in a shell, a Makefile or JSON
+        if not (_SETS_PATH.search(script) and _BY_PATH.search(script) and re.fullmatch(r"[\w/.-]+", str(data))):
+            return script
+        if not data.is_symlink():
+            data.symlink_to(_DATA)
+        return _SETS_PATH.sub(rf"\g<0>{data}/redirect:", script)
 
     def _modified(self) -> set[str]:
         """By their timestamps, so that a file that was rewritten and put back counts. So does set-up's doing."""

@@ -7,10 +7,12 @@ import re
 import warnings
 from collections.abc import Iterator
 
+CODE = re.compile(r"\.(py|[cm]?[jt]sx?|go|rs)$")
 _COMMENT = r"//[^\n]*|/\*[\s\S]*?\*/"
 _QUOTED = r'"(?:\\[\s\S]|[^"\\])*"'
 _RUST_TOKEN = re.compile(rf"""{_COMMENT}|\br(#*)"[\s\S]*?"\1|{_QUOTED}|'(?:\\[^']+|\\'|[^'\\])'|[][(){{}};]""")
 _TOKEN = re.compile(rf"""{_COMMENT}|"(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*'|`(?:\\.|[^`\\])*`|[][(){{}};]""")
+_PYTHON_TOKEN = re.compile(r"""#.*|(\"{3}|'{3})[\s\S]*?\1|"(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*\'""")
 _ATTRIBUTES = r"(?:#\[[^\n]*\]\s*){0,20}"
 _RUST_TEST = re.compile(rf"{_ATTRIBUTES}#\[(?:\w+::)*(?:rs)?test\b[^\n]*?\]\s*{_ATTRIBUTES}(?:pub |async )*fn (\w+)")
 _RUST_REGION = re.compile(rf"{_ATTRIBUTES}#\[(?:cfg\((?:all\()?test\b|(?:\w+::)*test\b)")
@@ -98,6 +100,19 @@ def excerpt(path: str, text: str, name: str) -> str:
 def without(text: str, spans: list[slice]) -> str:
     edges = [0, *(edge for span in spans for edge in (span.start, span.stop)), len(text)]
     return "".join(text[start:stop] for start, stop in zip(edges[::2], edges[1::2], strict=True))
+
+
+def without_comments(path: str, text: str) -> str:
+    """Nor docstrings. Every line keeps its number."""
+
+    def kept(token: re.Match[str]) -> str:
+        documents = (
+            token[0].startswith(('"""', "'''"))
+            and text[max(0, token.start() - 200) : token.start()].rstrip(" ")[-1:] in "\n"
+        )
+        return "\n" * token[0].count("\n") if documents or token[0].startswith(("#", "//", "/*")) else token[0]
+
+    return (_PYTHON_TOKEN if path.endswith(".py") else _RUST_TOKEN if path.endswith(".rs") else _TOKEN).sub(kept, text)
 
 
 def regions(path: str, text: str) -> dict[str, slice]:

@@ -29,7 +29,7 @@ async def start(hearing: Hearing, sides: Sides, base: Outcome) -> Replay | None:
 
 
 def _plan(hearing: Hearing, sides: Sides, base: Outcome) -> Trial | None:
-    tree = hearing.diff.new.overlaid(sides.restored)
+    tree = hearing.diff.new.overlaid(sides.for_replay)
     trial = replace(hearing.trial, tree=tree, lenient=bool(base.runners))
     # Files that did not load on the base are included: the candidate may have made them load.
     homes = {file_of(test): tally.runner for test, tally in base.tests.items() if "::doc" not in test}

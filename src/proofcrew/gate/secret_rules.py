@@ -24,6 +24,7 @@ _ASSIGNED = re.compile(
 _PLACEHOLDER = re.compile(
     r"(?i):(pass(word|wd)?|secret|test|x+|\*+|[$%].*)@|@(localhost|127\.0|[\w.-]*example\b|\w+[:/])"
 )
+_SAMPLE = re.compile(r"EXAMPLE(KEY)?\b|[xX]{12}|0{16}")  # as vendors write keys in their manuals
 _GENERATED = re.compile(r"(\.lock|-lock\.(json|yaml)|\.sum|\.svg|\.map)$")
 _LOOSE = ("Artifactory Credentials", "Twilio API Key")  # these also match inside hashes
 
@@ -39,12 +40,18 @@ def rules() -> list[tuple[str, re.Pattern[str]]]:
 def matches(path: str, line: str, patterns: list[tuple[str, re.Pattern[str]]]) -> Iterator[tuple[str, str]]:
     generated = bool(_GENERATED.search(path))
     for kind, pattern in patterns:
-        if not (generated and kind in _LOOSE) and (match := pattern.search(line)):
+        real = (found for found in pattern.finditer(line) if not _SAMPLE.search(found[0]))
+        if not (generated and kind in _LOOSE) and (match := next(real, None)):
             is_address = kind == "Basic Auth Credentials"
             inside_a_word = kind in _LOOSE and match[0][0].isalnum() and line[: match.start()][-1:].isalnum()
             if not inside_a_word and not (is_address and _PLACEHOLDER.search(line, match.start())):
                 yield kind, match[0]
-    if not generated and (match := _ASSIGNED.search(line)) and re.search(r"\d", match[1]):
+    if (
+        not generated
+        and (match := _ASSIGNED.search(line))
+        and re.search(r"\d", match[1])
+        and not _SAMPLE.search(match[1])
+    ):
         limit = 3.3 if re.fullmatch(r"[0-9a-f]{32,}", match[1]) else 4.2
         if Base64HighEntropyString().calculate_shannon_entropy(match[1]) > limit:
             yield "High Entropy Secret", match[1]

@@ -10,13 +10,16 @@ from collections.abc import AsyncGenerator
 from msgspec.structs import replace
 
 from proofcrew.gate import output, results
+from proofcrew.gate.changes import Snapshot
+from proofcrew.gate.definition import Definition
 from proofcrew.gate.observer import Observer
 from proofcrew.gate.outcomes import Outcome, Trial
+from proofcrew.gate.outline import CODE
 from proofcrew.git.workspace import Workspace, Workspaces, in_thread
 from proofcrew.model.text import clip, printable
 from proofcrew.process.spawn import uninterrupted
 
-_FORMAT = 1  # of stored outcomes
+_FORMAT = 2  # of stored outcomes
 _OUTPUT = 6000
 _COLLISION = re.compile(r"address already in use|EADDRINUSE|database is locked", re.IGNORECASE)
 
@@ -108,7 +111,8 @@ class Trials:
         async with self._turns.take(), self.workspaces.open(commit, "check", tree=trial.tree) as workspace:
             if workspace.setup_failure:
                 return Outcome(1, 0, printable(workspace.setup_failure), setup_failed=True)
-            return await _observe(workspace, trial, deadline or self.settings.timeouts.check)
+            files = Snapshot(self.repo, commit, trial.tree)
+            return await _observe(workspace, trial, files, deadline or self.settings.timeouts.check)
 
 
 def _collided(outcome: Outcome) -> bool:
@@ -116,8 +120,13 @@ def _collided(outcome: Outcome) -> bool:
     return not outcome.ok and any(map(_COLLISION.search, said))
 
 
-async def _observe(workspace: Workspace, trial: Trial, deadline: float) -> Outcome:
-    observer = await in_thread(Observer, workspace, trial)
-    done = await output.run(trial.command, observer.site, deadline)
+def _scripts(trial: Trial, files: Snapshot) -> list[str]:
+    """The files that hold the check's shell commands."""
+    return [path for path in Definition(trial.command, files).parts if not CODE.search(path)]
+
+
+async def _observe(workspace: Workspace, trial: Trial, files: Snapshot, deadline: float) -> Outcome:
+    observer = await in_thread(lambda: Observer(workspace, trial, _scripts(trial, files)))
+    done = await output.run(observer.command, observer.site, deadline)
     code = done.code if done.ending == "exit" else None
     return await in_thread(observer.complete, Outcome(code, done.seconds, printable(clip(done.stdout, _OUTPUT))))

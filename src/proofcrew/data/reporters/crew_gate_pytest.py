@@ -71,6 +71,8 @@ class Reporter:
 
     def pytest_runtest_logreport(self, report: Any) -> None:
         status, earlier = report.outcome, self.results.get(report.nodeid, ("", ""))[0]
+        if self.report.lenient and status == "failed" and str(report.longrepr).startswith("[XPASS(strict)]"):
+            status = "passed"  # in a replay, the old marker is all that objects to the fix
         if status == "failed" and earlier != "failed":
             self.results[report.nodeid] = (status, str(report.longrepr))
         elif earlier != "failed" and (status == "skipped" or (status == "passed" and report.when == "call")):
