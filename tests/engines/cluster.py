@@ -12,7 +12,7 @@ from tests.support.fake import until
 from tests.support.project import Project
 
 TEMPORAL = Path(__file__).parents[2] / ".tools/temporal/bin/temporal"
-INSTALL = "micromamba create -y -p .tools/temporal -c conda-forge temporalio-cli=1.7.0"
+INSTALL = "micromamba create -y -p .tools/temporal -c conda-forge temporalio-cli=1.7"
 
 
 def free_port():

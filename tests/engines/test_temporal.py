@@ -47,17 +47,8 @@ def test_the_run_goes_on_without_its_user_and_is_copied_back(bench, fleet):
     assert not processes_under(bench.home)
     run = fleet.refs()[0].split("/")[2]
     bench.fake.signal("go")
-    until(
-        lambda: (
-            fleet.server.ask(
-                "workflow",
-                "count",
-                "-q",
-                f"WorkflowId STARTS_WITH 'crew/{run}' AND WorkflowType = 'crew.run' AND ExecutionStatus = 'Completed'",
-            ).stdout.split()[-1]
-            == "1"
-        )
-    )
+    ended = f"WorkflowId STARTS_WITH 'crew/{run}' AND WorkflowType = 'crew.run' AND ExecutionStatus = 'Completed'"
+    until(lambda: fleet.server.ask("workflow", "count", "--query", ended).stdout.split()[-1] == "1")
     worker.stop()
     assert bench.project.json("status")["runs"][0]["status"] == "verified"
     assert bench.files(bench.project.json("show")) == ["README.md", "a.txt", "b.txt", "unpushed.txt"]
@@ -148,11 +139,21 @@ def test_commits_go_only_to_a_worker_that_has_hooks_if_the_user_has(bench, fleet
     assert bench.project.git("log", "--branches=crew/*").count("Hooked: yes") == 3
 
 
-def test_the_users_own_machine_publishes(bench, fleet):
+def test_the_users_own_machine_publishes_but_never_from_a_command_that_reads(bench, fleet):
     fleet.hire(bench.fake.settings())
     result = bench.quick("Do it", "--pr")
     assert fleet.remote.git("rev-parse", result["branch"]) == result["commit"]
     assert (result["pr"]["pushed"], fleet.refs(), len(bench.fake.calls())) == (True, [], 1)
+
+    bench.fake.script(executor=f"{signal('started')}; {await_signal('go')}; {WRITE}")
+    process = bench.project.start("run", "--recipe", "quick", "Do it", "--pr")
+    until(lambda: bench.fake.saw("started"))
+    process.kill()
+    process.communicate()
+    bench.fake.signal("go")
+    assert bench.project.json("wait", exits=3)["pr"] is None
+    fleet.workers[0].stop()
+    assert bench.project.json("resume")["pr"]["pushed"]
 
 
 NEXT_RELEASE = """

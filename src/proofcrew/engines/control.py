@@ -49,9 +49,13 @@ def _watch_if_lent(record: Record) -> None:
     """A run on Temporal goes on with no process here. If it has none, starts one, and lets that catch up."""
     if (loan := loan_of(record)) is None or (lock := _take_lock(record)) is None:
         return
+    _start_copying(Repo(Path(loan.checkout), record.folder.parents[2]), record, "temporal.watcher", lock)
+
+
+def _start_copying(repo: Repo, record: Record, module: str, lock: int) -> None:
+    """Returns once the run is with Temporal and the journal is up to date, so that this machine may then go off."""
     caught_up_mark(record).unlink(missing_ok=True)
-    repo = Repo(Path(loan.checkout), record.folder.parents[2])
-    in_background(repo, "proofcrew.engines.temporal.watcher", record.id, record.folder, lock)
+    in_background(repo, f"proofcrew.engines.{module}", record.id, record.folder, lock)
     deadline = time.monotonic() + _CATCH_UP
     while is_locked(record.lock) and not caught_up_mark(record).exists() and time.monotonic() < deadline:
         time.sleep(POLL)
@@ -134,8 +138,10 @@ def advance(handle: Handle, on_tick: Callable[[], None]) -> None:
     record = handle.record
     if (lock := _claim(handle)) is None:
         follow(record, on_tick)
-        # The other driver may have left just before an answer came.
-        if record.row().status != "waiting" or (lock := _claim(handle)) is None:
+        # The other driver may have left just before an answer came; and one that only watches does not publish.
+        state = record.row().status
+        more = state == "waiting" or (state == "interrupted" and record.has_step("Deliver"))
+        if not more or (lock := _claim(handle)) is None:
             return
     from proofcrew.engines.notify import about_run
 
@@ -151,7 +157,10 @@ def detach(handle: Handle) -> None:
     lock = _claim(handle)
     if lock is None and not _can_advance(handle.record):
         return
-    in_background(handle.repo, "proofcrew.engines.detached", handle.record.id, handle.record.folder, lock)
+    if lock is not None and handle.record.spec().settings.engine == "temporal":
+        _start_copying(handle.repo, handle.record, "detached", lock)
+    else:
+        in_background(handle.repo, "proofcrew.engines.detached", handle.record.id, handle.record.folder, lock)
 
 
 def cancel(handle: Handle) -> bool:
