@@ -6,8 +6,10 @@ from pathlib import Path
 
 import pytest
 
+from proofcrew.engines import control
 from tests.support.bench import statuses
 from tests.support.fake import WRITE, await_signal, processes_under, reply, signal, until
+from tests.web.dashboard import serving
 
 pytestmark = [pytest.mark.contract, pytest.mark.usefixtures("engine")]
 HANG = f"echo unfinished > task.txt; {signal('started')}; sleep 600"
@@ -108,6 +110,17 @@ def test_after_kill_9_resume_finishes_and_pays_for_no_finished_step_again(bench)
     bench.fake.signal("go")
     assert bench.files(bench.project.json("resume")) == ["README.md", "a.txt", "b.txt"]
     assert len(bench.fake.calls(task="a")) == 1
+
+
+def test_the_dashboard_answers_a_checkpoint_shows_work_in_progress_and_cancels(bench):
+    bench.fake.script(a="echo MERGED-LINE > a.txt", b=f"echo BUSY-LINE; {HANG}")
+    run = bench.project.json("run", "--recipe", "fix", *bench.plan("a", "b:a"), exits=3)["run"]
+    (key,) = control.find(run, bench.project.root).record.questions()
+    with serving(bench.project) as ui:
+        assert ui.post(run, action="answer", key=key, verb="approve") == (204, None)
+        until(lambda: all(text in ui.get(f"/runs/{run}") for text in ("BUSY-LINE", "MERGED-LINE")))
+        assert ui.post(run, action="cancel") == (204, None)
+    assert bench.project.json("show", exits=130)["status"] == "cancelled"
 
 
 def test_a_loop_opens_a_run_for_what_it_finds(bench):

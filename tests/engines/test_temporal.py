@@ -13,8 +13,10 @@ import pytest
 from proofcrew.engines.temporal import ledger
 from proofcrew.engines.temporal.link import connect
 from proofcrew.model.temporal_settings import TemporalSettings
+from proofcrew.scripted.script import Result, WriteFile, steps
 from tests.engines.cluster import free_port
 from tests.engines.tls import terminating
+from tests.support.clis import real_clis
 from tests.support.fake import WRITE, Fake, await_signal, processes_under, signal, until
 
 pytestmark = pytest.mark.contract
@@ -125,6 +127,16 @@ def test_over_mutual_tls_workers_use_their_own_keys_and_none_is_in_a_payload(ben
     stored = b"".join(path.read_bytes() for path in bench.project.repo.state.glob("journal.db*")).decode("latin-1")
     sent = until(lambda: "SAW " in (text := payloads(fleet.server, run)) and text)
     assert [key for key in keys.values() if key in sent + stored] == []
+
+
+def test_claude_code_runs_on_a_worker_with_that_workers_login(bench, fleet):
+    script = steps(WriteFile("made.txt", "by Claude"), Result({"status": "done", "summary": "Made it."}))
+    (home := fleet.folder / "worker-1").mkdir()
+    with real_clis(bench.home, claude=script) as mine, real_clis(home, claude=script) as theirs:
+        fleet.hire("", env=theirs.env)
+        result = bench.project.json("run", "--recipe", "quick", "Do it", "--backend", "claude", env=mine.env)
+        assert (bool(mine.requests("claude")), bool(theirs.requests("claude"))) == (False, True)
+    assert (bench.read(result, "made.txt"), result["tokens"] > 0) == ("by Claude", True)
 
 
 def test_commits_go_only_to_a_worker_that_has_hooks_if_the_user_has(bench, fleet):

@@ -28,7 +28,7 @@ from proofcrew.steps.effects import Effects, step_ref
 from proofcrew.store import replica
 from proofcrew.store.record import Record
 
-NEWS_EVERY = 1  # seconds
+NEWS_RATE = 20  # batches a second from all the agents of a run, since a ledger takes them one at a time
 _PUSH_PAUSES = (1, 4, 15)  # seconds between tries; giving up means paying for the step again
 _STRICTNESS = ("off", "auto", "require")
 
@@ -109,7 +109,7 @@ class Hands:
         ledger = Ledger(self._link, job.loan, job.page)
         while True:
             with contextlib.suppress(TimeoutError):
-                async with asyncio.timeout(NEWS_EVERY):
+                async with asyncio.timeout(max(1, job.spec.settings.jobs / NEWS_RATE)):
                     await over.wait()
                     return
             rows = replica.take_changes(record)

@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 from collections.abc import Callable
 
+import msgspec
 from msgspec.structs import replace
 from temporalio.client import WorkflowExecutionStatus
 
@@ -29,8 +30,9 @@ _MAKE_COMMITS = ("Consult", "Merge", "Shell", "Reproduce")
 LOST = Outcome("interrupted", "Temporal no longer has this run; run `crew resume`")
 
 
-def _names_commits(batch: Batch) -> bool:
-    return any(row.table == "steps" and row.values["kind"] in _MAKE_COMMITS for row in batch.rows)
+def _commits(batch: Batch) -> list[str]:
+    made = (row.values for row in batch.rows if row.table == "steps" and row.values["kind"] in _MAKE_COMMITS)
+    return [commit for step in made if (commit := msgspec.json.decode(str(step["result"])).get("commit"))]
 
 
 class Mirror:
@@ -39,12 +41,14 @@ class Mirror:
         self._ledger, self._spec = Ledger(link, loan.id), record.spec()
         self._effects = Effects(repo, replace(self._spec.settings, sandbox="off"), record)  # errands run no command
         self._open_steps: set[str] = set()
-        self._stale = asyncio.Event()  # the remote has commits that are not here
-        self._fetching = asyncio.Lock()
         self.ending: Ending | None = None
 
     async def _copy(self, batch: Batch) -> None:
         record, errands = self._record, [asked.request() for asked in batch.errands]
+        # Whoever reads a row, as the dashboard does, expects the commit that it names to be here.
+        if (commits := _commits(batch)) and await in_thread(exchange.present, self._repo, commits) != commits:
+            with contextlib.suppress(CrewError):  # the fetch that counts, at the end, reports it
+                await self._fetch()
         for errand in errands:
             if isinstance(errand, steps.Deliver):
                 await self._fetch()
@@ -62,21 +66,9 @@ class Mirror:
                     self._effects.enter(errand)
             save_loan(record, loan)
         self._loan = loan
-        if _names_commits(batch):
-            self._stale.set()
 
     async def _fetch(self) -> None:
-        async with self._fetching:
-            await in_thread(exchange.fetch, self._repo, self._spec.settings.temporal.remote, self._record.id)
-
-    async def _keep_fetching(self) -> None:
-        """So that the dashboard can show the work so far."""
-        while True:
-            await self._stale.wait()
-            self._stale.clear()
-            with contextlib.suppress(CrewError):  # the fetch that counts, at the end, reports it
-                await self._fetch()
-            await asyncio.sleep(2)
+        await in_thread(exchange.fetch, self._repo, self._spec.settings.temporal.remote, self._record.id)
 
     async def _catch_up(self, *, follow: bool = False) -> None:
         read = 0
@@ -107,7 +99,7 @@ class Mirror:
 
     async def _follow(self, on_tick: Callable[[], Outcome | None]) -> Outcome:
         """Until the ledger ends, or there is a reason to take the run back, which it gives."""
-        work = (self._catch_up(follow=True), self._keep_answering(), self._watch_conductor(), self._keep_fetching())
+        work = (self._catch_up(follow=True), self._keep_answering(), self._watch_conductor())
         tasks = [asyncio.create_task(one) for one in work]
         try:
             while not (done := (await asyncio.wait(tasks, timeout=TICK, return_when=asyncio.FIRST_COMPLETED))[0]):
