@@ -47,5 +47,5 @@ def check(
     else:
         present(result, as_json)
     if result.status == "waiting":
-        say("\nIf it is meant, pass --approve ID with the id in brackets, or --may-change-tests or --may-touch.")
+        say(f"\nIf it is meant, add: {' '.join(f'--approve {finding.fingerprint}' for finding in evidence.at('ask'))}")
     return result.exit_code
