@@ -111,12 +111,12 @@ def copy_run(place: Stage, run: str, copies: int) -> None:
 
 def runs(place: Stage, count: int) -> Iterator[Step]:
     copy_run(place, finished_run(place, {"a": [], "b": [], "c": ["a"]}), count)
-    yield from reads(FLAT, "status", "show", "logs", "wait", "report", "stats", "worktree list", "loop list")
+    yield from reads(FLAT, "status", "show", "logs", "wait", "report", "stats", "worktree list", "loop list", "doctor")
     yield from reads(LINEAR, "stats --all", "status --limit 10000")
     yield from (Step(name) for name in ("notes add Redis", "notes list", "notes edit 1 Valkey"))
     yield from (Step(name) for name in ("notes promote 1 --to global", "notes share", "notes rm 1", "recall Add"))
     yield from (Step(name) for name in ("idea add Cache", "idea list", "idea move 1 validate", "idea show 1"))
-    yield from (Step(name) for name in ("tracking next PLAN", "doctor", "ask --agent explore Why?"))
+    yield from (Step(name) for name in ("tracking next PLAN", "ask --agent explore Why?"))
     yield from steering(place, FLAT)
     yield Step("run", more=quick(place, {"d": []}))
     yield Step("land")
