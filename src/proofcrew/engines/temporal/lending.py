@@ -77,10 +77,11 @@ def _push_refs(repo: Repo, spec: Spec) -> None:
     exchange.push(repo, spec.settings.temporal.remote, refs)
 
 
-async def _lend(link: Link, repo: Repo, record: Record) -> Loan:
+async def _lend(link: Link, repo: Repo, record: Record, on_tick: Callable[[], None]) -> Loan:
     spec = record.spec()
     news = f"on Temporal: {REFS}/{spec.id}/* is pushed to {spec.settings.temporal.remote} until the run ends or waits"
     record.log("info", "engine", news)
+    on_tick()  # so that it is said before it is done
     await in_thread(_push_refs, repo, spec)
     loan = Loan(record.id, f"{record.id}/{os.urandom(3).hex()}", str(repo.root))
     save_loan(record, loan)  # first, so that no kill leaves a run going that this journal does not know of
@@ -134,7 +135,7 @@ async def _attend(repo: Repo, record: Record, on_tick: Callable[[], None], may_l
 
     while True:
         earlier = loan_of(record)
-        mirror = Mirror(link, repo, record, earlier or await _lend(link, repo, record))
+        mirror = Mirror(link, repo, record, earlier or await _lend(link, repo, record, on_tick))
         await mirror.join()
         if mirror.ending is None:
             caught_up_mark(record).touch()
