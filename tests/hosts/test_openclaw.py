@@ -132,6 +132,7 @@ def test_what_force_displaced_comes_back_beside_later_changes(crew, config, home
     crew(*UNINSTALL)
     assert (settings.parse(config.read_text()), skill.read_text()) == (OWN | {"later": "yes"}, "Mine")
     assert config.with_suffix(".json.bak").read_text() == config.read_text()
+    assert config.with_suffix(".json.before-crew").read_text().startswith("// mine")
 
 
 @pytest.mark.parametrize(
@@ -203,7 +204,7 @@ def everybody(project, target):
             return (
                 crew[role](request)
                 if role in crew
-                else Result(USUAL["PlanReview"] | USUAL["Review"] | USUAL["Lessons"])
+                else Result(USUAL["PlanReview"] | USUAL["Review"] | USUAL["Lessons"] | USUAL["Specification"])
             )
         if wanted := re.search(r"SPAWN (\S+)", request.prompt):
             spawn = {"id": "sessions_spawn", "args": {"agentId": wanted[1], "task": "Write the file"}}
@@ -231,7 +232,7 @@ def test_in_the_real_openclaw(project, home, tmp_path):
         project.json(*INIT, env=env)
         assert json.loads(openclaw(env, "config", "validate", "--json"))["valid"]
         assert project.json(*INIT, env=env)["changes"] == []
-        skills = json.loads(openclaw(env, "skills", "list", "--eligible", "--json"))["skills"]
+        skills = json.loads(openclaw(env, "skills", "list", "--agent", "main", "--eligible", "--json"))["skills"]
         assert {"ultrawork", "plan", "start-work"} <= {skill["name"] for skill in skills}
 
         def spawned():
@@ -259,12 +260,16 @@ def test_in_the_real_openclaw(project, home, tmp_path):
 
 @pytest.mark.slow
 @pytest.mark.timeout(900)
-def test_uninstall_keeps_what_the_real_openclaw_wrote_since(project, home, tmp_path):
+@pytest.mark.parametrize("by_hand", [True, False])
+def test_uninstall_keeps_later_changes_in_the_real_openclaw(project, home, tmp_path, by_hand):
     with real_clis(home, openclaw=steps(Say("Hello"))) as clis:
         env, config = os.environ | clis.env, own_settings(home)
         before = settings.parse(config.read_text())
         project.json(*INIT, env=env)
-        openclaw(env, "config", "set", "logging.level", "info")
+        if by_hand:  # which leaves OpenClaw's backup without it
+            config.write_text(json_text.put(config.read_text(), ["logging", "level"], "info"))
+        else:
+            openclaw(env, "config", "set", "logging.level", "info")
         with gateway(env, tmp_path / "gateway.log"):
             project.json(*UNINSTALL, env=env)
         with gateway(env, tmp_path / "gateway.log"):

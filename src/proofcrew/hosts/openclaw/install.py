@@ -57,11 +57,14 @@ def _refuse_unwritable(places: _Places, config: Json) -> None:
         raise CrewError(f"{places.config} may get its agents or servers from `$include`; move those into the file")
 
 
-def _config_edit(places: _Places) -> Edit:
+def _original(places: _Places) -> str | None:
     entry = ledger.read_ledger(places.ledger).files.get(str(places.config))
+    return entry.bare if entry else None
 
+
+def _config_edit(places: _Places) -> Edit:
     def remove(text: str) -> str:
-        return settings.without_crew(text, places.workspaces, settings.parse(entry and entry.bare))
+        return settings.without_crew(text, places.workspaces, settings.parse(_original(places)))
 
     return Edit(places.config, remove, remove)
 
@@ -141,7 +144,10 @@ def propose(*, force: bool) -> Installation:
     theirs = [*kept, *([] if force else not_ours(files))]
     notices = [f"{name} differs from crew's, and is kept; --force replaces it" for name in theirs]
     if patch and re.search(r"(^|\s)/[/*]", before or ""):
-        notices.append(f"OpenClaw drops the comments of {places.config} as it writes; keep a copy if you need them")
+        notices.append(f"OpenClaw drops the comments of {places.config} as it writes; uninstalling brings them back")
+    if len(settings.at(config, *settings.ENTRIES) or ()) < 2:
+        lead = settings.lead(config, places.workspaces)
+        notices.append(f"with several agents, commands such as `openclaw skills` will need `--agent {lead}`")
     if not directives[0].path.exists():
         notices.append(f"OpenClaw has not written {directives[0].path} yet, and will not add its template to crew's")
     first_step = "In OpenClaw, try `/ultrawork fix the failing test in /path/to/project`."
@@ -149,11 +155,20 @@ def propose(*, force: bool) -> Installation:
 
 
 def _backups(places: _Places, restored: str | None) -> list[Change]:
-    """OpenClaw takes a file that has halved in size for damaged, and would bring crew back from one of these."""
-    paths = [places.config.with_name(places.config.name + ending) for ending in (".bak", ".last-good")]
-    return [
-        Change(path, text, restored) for path in paths if str(places.workspaces) in (text := read_exactly(path) or "")
-    ]
+    """OpenClaw takes a file that has halved in size for damaged, and puts a backup in its place.
+
+    That would bring crew back, or undo the user's later edits, so the backups become the restored file. If that is
+    not the original, which alone has the comments, the original is kept beside it.
+    """
+
+    def change(ending: str, text: str | None) -> Change:
+        path = places.config.with_name(places.config.name + ending)
+        return Change(path, read_exactly(path), text)
+
+    changes = [one for one in (change(".bak", restored), change(".last-good", restored)) if one.before is not None]
+    if (original := _original(places)) not in (None, restored):
+        changes.append(change(".before-crew", original))
+    return [one for one in changes if one.before != one.after]
 
 
 def propose_removal() -> Proposal:
