@@ -32,6 +32,16 @@ benchmarks/rivals/%/node_modules/.ready: benchmarks/rivals/%/package-lock.json
 	.tools/guides/bin/pip install --quiet --requirement $<
 	touch $@
 
+.tools/bernstein/.ready: benchmarks/rivals/bernstein/requirements.txt .tools/python3.12/.ready
+	.tools/python3.12/bin/python -m venv --clear .tools/bernstein
+	.tools/bernstein/bin/pip install --quiet --requirement $<
+	touch $@
+
+# Its lock has ast-grep's binary only for Linux x64, which `npm ci` refuses.
+benchmarks/rivals/sisyphus/node_modules/.ready: benchmarks/rivals/sisyphus/package-lock.json
+	npm install --no-save --ignore-scripts --no-audit --no-fund --loglevel=error --prefix $(<D)
+	touch $@
+
 .tools/%/.ready:
 	micromamba create --yes --quiet --prefix $(CURDIR)/.tools/$* --channel conda-forge $(CONDA_$*)
 	touch $@
@@ -61,6 +71,13 @@ lint: $(READY)
 docs: $(READY)
 	$(BIN)/python tools/reference.py
 
+bench: $(READY) $(PROGRAMS) benchmarks/rivals/sisyphus/node_modules/.ready .tools/bernstein/.ready
+	@missed=0; for one in benchmarks/engine.py benchmarks/hooks.py benchmarks/rivals.py benchmarks/memory.py \
+		benchmarks/request_size.py benchmarks/gate_cost.py benchmarks/scale.py \
+		'-m benchmarks.dashboard' '-m benchmarks.workers' '-m benchmarks.mcp'; do \
+		tools/offline $(BIN)/python $$one || missed=1; done; \
+	$(BIN)/python benchmarks/gate_packages.py || missed=1; exit $$missed
+
 pins: $(READY)
 	$(BIN)/uv pip compile --quiet --universal --no-header --no-annotate --python-version 3.11 --extra all --group dev \
 		--output-file requirements-dev.txt pyproject.toml
@@ -72,4 +89,5 @@ cover: $(READY)
 	$(BIN)/coverage report --skip-covered
 
 clean:
-	rm -rf .venv .tools tools/*/node_modules .pytest_cache .ruff_cache .import_linter_cache .hypothesis .coverage* dist
+	rm -rf .venv .tools tools/*/node_modules benchmarks/rivals/*/node_modules
+	rm -rf .pytest_cache .ruff_cache .import_linter_cache .hypothesis .coverage* dist

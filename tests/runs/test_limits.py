@@ -120,3 +120,11 @@ def test_ask_gives_one_answer_and_only_a_writer_changes_the_folder(bench, tmp_pa
     assert (folder / "made").exists()
     bench.fake.script(explore="exit 9")
     assert bench.project.crew("ask", "--agent", "explore", "Where?").returncode == 1
+
+
+def test_blanking_keys_never_changes_what_a_check_checks(bench):
+    bench.fake.script(executor="echo postgres key-0123456789 > url")
+    env = {"POSTGRES_PASSWORD": "postgres", "MY_TOKEN": "key-0123456789"}
+    for word, exits in (("postgres", 1), ("key-0123456789", 2)):
+        plan = bench.plan({"id": "a", "goal": "g", "check": f"! grep -qF {word} url"})
+        assert bench.project.crew("run", "--recipe", "quick", *plan, env=env).returncode == exits

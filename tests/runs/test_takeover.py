@@ -65,3 +65,13 @@ def test_a_plan_in_prose_is_turned_into_tasks(bench, prose):
 def test_a_plan_of_ours_with_a_mistake_is_not_taken_for_prose(bench, broken):
     (bench.home / "ours.md").write_text(broken)
     assert bench.project.crew("run", "--plan", str(bench.home / "ours.md")).returncode == 2
+
+
+def test_work_by_hand_survives_the_run_being_cancelled(bench):
+    bench.fake.script(executor=f"{signal('begun')}; sleep 600")
+    bench.quick("Do it", "--detach")
+    until(lambda: bench.fake.saw("begun"))
+    bench.fake.script()
+    elsewhere = f"(cd {bench.project.root}; crew cancel; crew run --recipe quick Next)"
+    assert "by-hand" in attach(bench, f"echo 1 > hand; {elsewhere}; echo 2 >> hand").stderr
+    assert "1\n2" in bench.kept("hand")

@@ -5,6 +5,7 @@ import signal
 import subprocess
 import time
 from collections.abc import Callable
+from pathlib import Path
 
 import msgspec
 
@@ -12,9 +13,12 @@ from proofcrew.backends import registry
 from proofcrew.config.settings import with_live_keys
 from proofcrew.engines import control
 from proofcrew.engines.start import refuse_nesting
+from proofcrew.git.commits import commit_tree, keep
+from proofcrew.git.pool import SEATED
 from proofcrew.git.repo import clean_env
+from proofcrew.git.worktree import Worktree
 from proofcrew.model.errors import CrewError, unknown
-from proofcrew.model.runs import Answer
+from proofcrew.model.runs import REFS, Answer
 from proofcrew.model.steps import Attempt
 from proofcrew.process.locks import is_locked, try_lock
 from proofcrew.steps.takeover import Seat, lock_file, seat_file
@@ -56,6 +60,13 @@ def _earlier_conversation(record: Record, task: str, backend: str) -> str:
     return next(filter(None, conversations), "")
 
 
+def _keep_by_hand(handle: control.Handle, task: str, seat: Seat, lock: int) -> str:
+    repo, path, ref = handle.repo, Path(seat.path), f"{REFS}/{handle.record.id}/{task}-by-hand"
+    tree = Worktree(repo, path, path.parents[1], lock).snapshot()
+    keep(repo, ref, commit_tree(repo, tree, [handle.record.spec().base], f"Work by hand on {task}"))
+    return ref
+
+
 def attach(handle: control.Handle, task: str | None, say: Callable[[str], None], *, shell: bool = False) -> None:
     refuse_nesting()
     record = handle.record
@@ -75,8 +86,13 @@ def attach(handle: control.Handle, task: str | None, say: Callable[[str], None],
         say(f"task {task} is yours, in {seat.path}; leave {os.path.basename(argv[0])} to hand it back to the gate")
         env = clean_env() | entry.own.env | seat.env
         # Ctrl-C is for the CLI, and must not hand the task back.
+        seated = try_lock(Path(seat.path).parents[1] / SEATED, shared=True)
         before = signal.signal(signal.SIGINT, lambda _number, _frame: None)
         subprocess.run(argv, cwd=seat.path, env=env | {"PWD": seat.path}, check=False)
         signal.signal(signal.SIGINT, before)
+        if seated is not None:
+            if not (seat_file(record, task).exists() and is_locked(record.lock)):
+                say(f"the run stopped meanwhile; your files are kept under {_keep_by_hand(handle, task, seat, seated)}")
+            os.close(seated)
     finally:
         os.close(lock)

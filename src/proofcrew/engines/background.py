@@ -12,8 +12,9 @@ def in_background(repo: Repo, module: str, name: str, folder: Path, lock: int | 
     """Starts `python -m MODULE NAME [LOCK]`, with its output in `folder`. The lock passes to it."""
     held = () if lock is None else (lock,)
     with (folder / "driver.log").open("ab") as log:
-        subprocess.Popen(
-            [sys.executable, "-P", "-m", module, name, *map(str, held)],
+        # Through a shell that exits at once, since a host such as opencode ends all its descendants when it quits.
+        subprocess.run(
+            ["/bin/sh", "-c", '"$@" &', "sh", sys.executable, "-P", "-m", module, name, *map(str, held)],
             cwd=repo.root,
             stdin=subprocess.DEVNULL,
             stdout=log,

@@ -15,7 +15,7 @@ from proofcrew.model.errors import CrewError
 from proofcrew.model.notes import LONGEST_NOTE, USER, Note
 from proofcrew.model.runs import CANCELLED, REFS, Answer, Question, Spec, budget_key
 from proofcrew.model.text import clip
-from proofcrew.process.locks import is_locked, try_lock
+from proofcrew.process.locks import is_locked, take_lock, try_lock
 from proofcrew.store.database import transaction
 from proofcrew.store.journal import Journal, existing, no_run
 from proofcrew.store.loans import caught_up_mark, loan_of
@@ -47,7 +47,7 @@ def find(name: str | None, folder: Path | None = None) -> Handle:
 
 def _watch_if_lent(record: Record) -> None:
     """A run on Temporal goes on with no process here. If it has none, starts one, and lets that catch up."""
-    if (loan := loan_of(record)) is None or (lock := _take_lock(record)) is None:
+    if (loan := loan_of(record)) is None or (lock := take_lock(record.lock)) is None:
         return
     _start_copying(Repo(Path(loan.checkout), record.folder.parents[2]), record, "temporal.watcher", lock)
 
@@ -99,13 +99,6 @@ def status(record: Record, row: RunRow) -> str:
     return row.status
 
 
-def _take_lock(record: Record) -> int | None:
-    """None if another process drives the run. One that is only looking holds the lock for an instant."""
-    while (lock := try_lock(record.lock)) is None and not is_locked(record.lock):
-        time.sleep(0.005)
-    return lock
-
-
 def _can_advance(record: Record) -> bool:
     row = record.row()
     return not row.cancel and row.status not in _OVER
@@ -113,7 +106,7 @@ def _can_advance(record: Record) -> bool:
 
 def _claim(handle: Handle) -> int | None:
     """The lock, with the run marked as running; None if it has a driver, or nothing is left to do."""
-    lock = _take_lock(handle.record) if handle.lock is None else handle.lock
+    lock = take_lock(handle.record.lock) if handle.lock is None else handle.lock
     if lock is None:
         return None
     if _can_advance(handle.record) or loan_of(handle.record):  # one that is lent has to be taken back first
@@ -174,7 +167,7 @@ def cancel(handle: Handle) -> bool:
         follow(record, lambda: None, _RECALL)
         if loan_of(record):
             raise CrewError("the cancellation is noted, but the run is not back from its workers; see `crew logs`")
-    while (lock := _take_lock(record)) is None:
+    while (lock := take_lock(record.lock)) is None:
         time.sleep(POLL)
     try:
         from proofcrew.git.pool import rescue_all
@@ -204,19 +197,19 @@ def choose(record: Record, task: str | None, every: bool) -> dict[str, Question]
     return chosen
 
 
-def answer(record: Record, key: str, question: Question, approved: bool, text: str = "") -> None:
+def answer(record: Record, key: str, question: Question, approved: bool, text: str = "", source: str = USER) -> None:
     """The plan is read from its file now, so that the user's edits are what runs and a mistake costs nothing."""
     plan = None
     if question.kind == "checkpoint" and question.plan_file and (approved or text):
         from proofcrew.config.plans import read_plan
-        from proofcrew.engines.start import staffed
+        from proofcrew.engines.orders import staffed
 
         plan = staffed(read_plan(Path(question.plan_file)), record.spec().roles)
     with transaction(record.database):
         record.give_answer(key, Answer(approved, text.strip(), plan))
         if text.strip() and question.kind not in ("interview", "pick"):  # a correction, which later runs should know
             about = f"{record.row().title}\n{question.text}"
-            Notes(record.database).add(Note(clip(text.strip(), LONGEST_NOTE), "learnings", USER, about, record.id))
+            Notes(record.database).add(Note(clip(text.strip(), LONGEST_NOTE), "learnings", source, about, record.id))
 
 
 def renew(record: Record, budget: float | None, token_budget: int | None) -> None:

@@ -15,6 +15,7 @@ from proofcrew.model.errors import CrewError, unknown
 from proofcrew.model.runs import CANCELLED, REFS
 from proofcrew.process.locks import is_locked, try_lock
 from proofcrew.store.journal import existing
+from proofcrew.store.loans import loan_of
 from proofcrew.store.loops import Loops
 from proofcrew.store.record import Record
 
@@ -93,7 +94,7 @@ def _runs(repo: Repo, unlanded: bool) -> list[Item]:
     for run in (row["id"] for row in journal.database.execute("SELECT id FROM runs").fetchall() if row["id"] in refs):
         record = journal.record(run)
         landed = run not in abandoned and _has_landed(repo, record, refs[run])
-        busy = is_locked(record.lock) or is_locked(record.folder / "watch.lock")
+        busy = is_locked(record.lock) or is_locked(record.folder / "watch.lock") or loan_of(record) is not None
         kept = (
             "running" if busy else "checked out" if run in checked_out else "" if landed or unlanded else "not landed"
         )

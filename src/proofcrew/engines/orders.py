@@ -19,7 +19,7 @@ from proofcrew.model.recipes import KINDS, Recipe, Stage
 from proofcrew.model.results import Signals
 from proofcrew.model.roles import Role
 from proofcrew.model.runs import OWN_PLAN
-from proofcrew.process.keys import redacted
+from proofcrew.process.keys import redacted, refuse_keys_in
 
 LONGEST_REQUEST = 200_000  # characters
 OF_A_CHANGE = ("review", "document")  # stages that need no request
@@ -53,6 +53,7 @@ def staffed(plan: Plan, roles: Mapping[str, Role]) -> Plan:
     tasks = [replace(task, role=require_role(roles, task.role).name) for task in plan.tasks]
     if reader := next((task for task in tasks if not roles[task.role].writes), None):
         raise CrewError(f"task {reader.id!r} has the role {reader.role!r}, which cannot write; give it one that can")
+    refuse_keys_in(task.check for task in tasks)
     return msgspec.json.decode(redacted(msgspec.json.encode(replace(plan, tasks=tasks)).decode()), type=Plan)
 
 

@@ -14,7 +14,6 @@ from proofcrew.config.routing import Router
 from proofcrew.config.settings import project_settings, without_keys
 from proofcrew.engines import consent
 from proofcrew.engines.orders import OF_A_CHANGE, Order, check_input, needs_check, plan_for, recipes_for
-from proofcrew.engines.orders import staffed as staffed
 from proofcrew.engines.project import fork_point, with_detected
 from proofcrew.git.commits import commit_uncommitted
 from proofcrew.git.hooks import find_hooks
@@ -29,7 +28,7 @@ from proofcrew.model.runs import NO_CHECK, Casting, Spec
 from proofcrew.model.settings import Settings
 from proofcrew.model.shipping import Shipping
 from proofcrew.model.text import counted, headline
-from proofcrew.process.keys import redacted
+from proofcrew.process.keys import redacted, refuse_keys_in
 from proofcrew.process.sandbox import find_sandbox
 
 
@@ -145,6 +144,7 @@ def prepare(repo: Repo, order: Order, ask_consent: Callable[[Offer], bool] | Non
         pick=order.pick,
         shipping=Shipping(hooks=find_hooks(repo) if settings.pr.hooks else "", issue=order.issue),
     )
+    refuse_keys_in(spec.commands)
     return Prepared(spec, notices)
 
 

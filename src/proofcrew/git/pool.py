@@ -19,6 +19,7 @@ from proofcrew.process.locks import is_locked, try_lock
 from proofcrew.process.sweep import sweep
 
 Purpose = Literal["agent", "check"]  # separate pools, so that checks run where no agent has been
+SEATED = "seated"  # a lock that a person holds while they work in a worktree, whatever becomes of its run
 
 
 class Lease(Struct, frozen=True):
@@ -39,7 +40,8 @@ def pool_folder(repo: Repo) -> Path:
 
 
 def _try(repo: Repo, private: Path) -> Worktree | None:
-    lock = try_lock(private / "lock")
+    seated = (private / SEATED).exists() and is_locked(private / SEATED)
+    lock = None if seated else try_lock(private / "lock")
     if lock is None:
         return None
     # Named like the user's folder, since some tools take the project's name from it.

@@ -149,7 +149,7 @@ def apply(proposal: Proposal) -> None:
             undo.callback(write, change.path, change.before)
         if ledger.files or ledger.choices:
             proposal.file.parent.mkdir(parents=True, exist_ok=True)
-            atomic.replace(proposal.file, msgspec.json.encode(ledger), 0o600)
+            atomic.replace(proposal.file, msgspec.json.encode(ledger, order="sorted"), 0o600)
         else:
             proposal.file.unlink(missing_ok=True)
         undo.pop_all()

@@ -63,6 +63,13 @@ class Spec(Struct, frozen=True):
     shipping: Shipping = Shipping()
 
     @property
+    def commands(self) -> list[str]:
+        """Every shell command that is known at the start."""
+        stages = [stage.command for recipe in (self.recipe, *self.choices.values()) for stage in recipe.stages]
+        own = [task.check for task in self.plan.tasks] if self.plan else []
+        return [*self.settings.checks.values(), self.settings.setup or "", *stages, *own]
+
+    @property
     def branch(self) -> str:
         return f"crew/{self.id}"
 
@@ -78,6 +85,12 @@ class Question(Struct, frozen=True, omit_defaults=True):
     plan_file: str = ""
     evidence: Evidence | None = None
     options: list[Option] = []  # to pick from; the answer's text starts with the number of one
+
+    @property
+    def takes_reply(self) -> bool:
+        """Elsewhere words alone would pass a checkpoint that has no plan, excuse red tests, or end the run."""
+        someone_reads = {"checkpoint": self.plan_file, "finding": self.task}
+        return self.kind in ("interview", "pick", "blocked") or bool(someone_reads.get(self.kind))
 
 
 class Answer(Struct, frozen=True, omit_defaults=True):

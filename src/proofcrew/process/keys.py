@@ -2,7 +2,10 @@
 
 import os
 import re
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
+
+from proofcrew.model.errors import CrewError
+from proofcrew.model.text import headline
 
 _MODEL_KEY = re.compile(
     r"(ANTHROPIC|CLAUDE|OPENAI|AZURE_OPENAI|CODEX|GEMINI|GOOGLE|OPENCODE|OPENCLAW|OPENROUTER|DEEPSEEK|MISTRAL|GROQ|XAI"
@@ -10,6 +13,9 @@ _MODEL_KEY = re.compile(
 )
 _ANY_KEY = re.compile(r"(_KEY|APIKEY|TOKEN|SECRET|PASSWORD|_HEADERS)$|^AWS_BEARER_TOKEN")
 _SHORTEST = 8  # blanking a shorter value would mangle ordinary text
+_WORD = re.compile(r"[a-z]{1,15}")  # and so would blanking a placeholder such as `postgres`
+_AS_HTML = str.maketrans({"&": "&amp;", "<": "&lt;", ">": "&gt;", "'": "&#39;", '"': "&#34;"})
+_AS_JSON = str.maketrans({"\\": "\\\\", '"': '\\"', "\n": "\\n"})
 
 
 def withheld(env: Mapping[str, str], passed: Collection[str]) -> list[str]:
@@ -20,9 +26,10 @@ def withheld(env: Mapping[str, str], passed: Collection[str]) -> list[str]:
 def redactor(env: Mapping[str, str]) -> Callable[[bytes], bytes]:
     """Replaces the value of each key in `env`, or in our own environment, with its name."""
     keys = {
-        os.fsencode(value): f"[{name}]".encode()
+        os.fsencode(form): f"[{name}]".encode()
         for name, value in (*os.environ.items(), *env.items())
-        if len(value) >= _SHORTEST and _ANY_KEY.search(name)
+        if len(value) >= _SHORTEST and _ANY_KEY.search(name) and not _WORD.fullmatch(value)
+        for form in (value, value.translate(_AS_HTML), value.translate(_AS_JSON))
     }
 
     def redact(data: bytes) -> bytes:
@@ -35,3 +42,13 @@ def redactor(env: Mapping[str, str]) -> Callable[[bytes], bytes]:
 
 def redacted(text: str) -> str:
     return redactor({})(text.encode(errors="replace")).decode()
+
+
+def refuse_keys_in(commands: Iterable[str]) -> None:
+    """A command with a key in it can be neither stored nor blanked: blanked, it would check something else."""
+    redact = redactor({})
+    for command in map(os.fsencode, commands):
+        if (blanked := redact(command)) != command:
+            raise CrewError(
+                f"`{headline(blanked.decode(errors='replace'), 200)}` holds that variable's value; write $NAME instead"
+            )

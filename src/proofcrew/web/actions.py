@@ -1,5 +1,7 @@
 """What the page's buttons do. Each goes through the same functions as its command."""
 
+import hashlib
+from pathlib import Path
 from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
@@ -59,6 +61,7 @@ class Respond(Struct, frozen=True, tag="answer", tag_field="action", forbid_unkn
     verb: Verb = "approve"
     text: str = ""
     option: int | None = None
+    seen: str = ""  # the `plan_digest` that the page showed
 
 
 class Resume(Struct, frozen=True, tag="resume", tag_field="action", forbid_unknown_fields=True):
@@ -72,9 +75,16 @@ class Cancel(Struct, frozen=True, tag="cancel", tag_field="action", forbid_unkno
 Action = Respond | Resume | Cancel
 
 
+def plan_digest(question: Question) -> str:
+    file = Path(question.plan_file)
+    return hashlib.sha256(file.read_bytes()).hexdigest() if question.plan_file and file.is_file() else ""
+
+
 def _respond(handle: Handle, action: Respond) -> None:
     if (question := control.open_questions(handle.record).get(action.key)) is None:
         raise CrewError("that question is no longer open; look at what the run is waiting for now")
+    if action.seen and action.seen != plan_digest(question):
+        raise CrewError("the plan has been edited since this page showed it; reload, and look at it again")
     text = "" if action.verb == "reject" else action.text.strip()  # with feedback it would be a reply
     if action.verb == "reply" and not text:
         raise CrewError("there is nothing to send; write your reply in the field first")

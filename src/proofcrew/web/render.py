@@ -18,7 +18,7 @@ from proofcrew.model.evidence import Finding
 from proofcrew.model.findings import one_line
 from proofcrew.model.markdown import LABELS, by_weight, check_rows
 from proofcrew.model.text import clip, counted, headline, printable
-from proofcrew.web.actions import prompt_for
+from proofcrew.web.actions import plan_digest, prompt_for
 from proofcrew.web.diffs import side_by_side
 from proofcrew.web.options import cards
 
@@ -100,7 +100,7 @@ def _label(finding: Finding) -> str:
 _FILTERS = (
     *(clip, counted, headline, prose, _commands, _sentence),
     *(cost, duration, money, _clock, _moment, _span_of_time),
-    *(by_weight, cards, check_rows, one_line, prompt_for, side_by_side, _label),
+    *(by_weight, cards, check_rows, one_line, plan_digest, prompt_for, side_by_side, _label),
 )
 
 

@@ -44,6 +44,11 @@ def announce(prepared: Prepared) -> None:
         ["recipe", f"{spec.recipe.name}: {', '.join(stages)}"],
         ["agents", ", ".join(dict.fromkeys(str(route) for role in roles for route in spec.cast[role].routes))],
         *([["publish", "pushes the verified branch and opens a pull request"]] if settings.pr.publish else []),
+        *(
+            [["engine", f"Temporal; pushes refs/crew/{spec.id}/* to {settings.temporal.remote}"]]
+            if settings.engine == "temporal"
+            else []
+        ),
         *([["set-up", settings.setup]] if settings.setup else []),
         *(
             [["check", "none: --no-check"]]

@@ -54,7 +54,11 @@ def answer(words: tuple[str, ...], **options: Any) -> int:
     *names, reply = words
     if names[1:] or not (text := text_or_stdin(reply).strip()):
         raise CrewError('give the reply as one quoted text, as in `crew answer "use Redis"`')
-    return _reply(next(iter(names), None), False, text, **options)
+    name = next(iter(names), None)
+    for question in control.choose(control.find(name).record, options["task"], options["every"]).values():
+        if not question.takes_reply:
+            raise CrewError(f"this {question.kind} takes a decision, not a reply; use `crew approve` or `crew reject`")
+    return _reply(name, False, text, **options)
 
 
 @click.command()

@@ -20,6 +20,7 @@ from proofcrew.git.repo import Repo
 from proofcrew.model import steps
 from proofcrew.model.errors import CrewError
 from proofcrew.model.runs import Outcome
+from proofcrew.process.keys import refuse_keys_in
 from proofcrew.steps.bookkeeping import Entry, enter
 from proofcrew.steps.effects import pause, with_notes
 from proofcrew.steps.memory import Memory
@@ -139,6 +140,7 @@ class _Dispatcher:
 async def _lead(link: Link, repo: Repo, commission: Commission, record: Record, books: _Books) -> None:
     await books.flush()  # and so catch up
     try:
+        refuse_keys_in(commission.spec.commands)  # this worker's keys are blanked in every job that it sends
         outcome = await supervise(record, _Dispatcher(link, repo, commission, record, books), lambda: None)
     except _ForTheUser:
         outcome = None

@@ -70,10 +70,22 @@ def _commission(record: Record, loan: Loan) -> Commission:
     )
 
 
+def _is_clean(repo: Repo, spec: Spec, commit: str) -> bool:
+    try:
+        _screen(repo, spec, [commit])
+    except CrewError:
+        return False
+    return True
+
+
 def _push_refs(repo: Repo, spec: Spec) -> None:
     refs = exchange.local_refs(repo, f"{REFS}/{spec.id}")
+    try:
+        _screen(repo, spec, list(refs.values()))
+    except CrewError:  # a worker that shares this clone held an attempt back, and no step builds on that one
+        refs = {ref: commit for ref, commit in refs.items() if commit == spec.base or _is_clean(repo, spec, commit)}
     refs |= {f"{REFS}/{spec.id}/ready-{ready.commit[:12]}": ready.commit for ready in spec.ready.values()}
-    _screen(repo, spec, list(refs.values()))
+    _screen(repo, spec, [spec.base, *(ready.commit for ready in spec.ready.values())])
     exchange.push(repo, spec.settings.temporal.remote, refs)
 
 

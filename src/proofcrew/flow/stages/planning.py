@@ -137,6 +137,7 @@ async def checkpoint(run: Run, key: str, stage: Stage) -> None:
             await _adopt(run, f"{key}/{number}", answer.plan)
         if answer.text:
             run.handoffs[f"The user, at checkpoint {number}"] = answer.text
-        if answer.approved or run.plan is None:
+        if answer.approved:
             return
-        await _draft(run, f"{key}/{number}/revise", f"The user says: {answer.text}")
+        if run.plan:
+            await _draft(run, f"{key}/{number}/revise", f"The user says: {answer.text}")

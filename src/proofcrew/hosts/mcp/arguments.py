@@ -4,6 +4,7 @@ No field waives the gate, passes a checkpoint, publishes, or chooses a backend, 
 checks. A field that is not listed here is refused.
 """
 
+import os
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -19,13 +20,19 @@ RunName = Annotated[str, Meta(description="Default: the latest run.")]
 Limit = Annotated[int, Meta(ge=1, le=100)]
 
 
+def as_path(text: str) -> Path:
+    if "\0" in text:
+        raise CrewError(f"{text!r} is not a path; give one without a NUL")
+    return Path(os.path.expanduser(text))
+
+
 class Arguments(Struct, frozen=True, forbid_unknown_fields=True):
     folder: Annotated[str, Meta(description="The project's absolute path.")]
 
     @property
     def path(self) -> Path:
         """The server's own working folder is the host's, so it stands for no project."""
-        path = Path(self.folder).expanduser()
+        path = as_path(self.folder)
         if not path.is_absolute() or not path.is_dir():
             raise CrewError(f"{self.folder!r} is not the absolute path of a folder; give the project's")
         return path.resolve()

@@ -17,15 +17,6 @@ _LONGEST_TEXT = 12_000  # characters; hosts cut or refuse a result of some 25,00
 _MOST_TASKS = 40
 
 
-def takes_reply(question: Question) -> bool:
-    """Elsewhere words alone would pass a checkpoint that has no plan, excuse red tests, or end the run."""
-    return (
-        question.kind in ("interview", "pick", "blocked")
-        or (question.kind == "checkpoint" and bool(question.plan_file))
-        or (question.kind == "finding" and bool(question.task))
-    )
-
-
 def in_terminal(root: Path, *words: str) -> str:
     return f"`cd {shlex.quote(str(root))} && crew {shlex.join(words)}`"
 

@@ -9,9 +9,10 @@ from proofcrew.engines.control import Handle
 from proofcrew.engines.orders import Order
 from proofcrew.engines.report import report
 from proofcrew.engines.start import prepare, refuse_nesting
+from proofcrew.flow.packs import describe_plan
 from proofcrew.git.repo import Repo, find_repo
-from proofcrew.hosts.mcp import arguments, relay
-from proofcrew.hosts.mcp.results import Json, how_to_approve, of_report, takes_reply
+from proofcrew.hosts.mcp import arguments
+from proofcrew.hosts.mcp.results import Json, how_to_approve, of_report
 from proofcrew.model.errors import CrewError
 from proofcrew.model.plans import Plan
 from proofcrew.model.recipes import Stage
@@ -27,7 +28,7 @@ def standing(handle: Handle, dialog: bool) -> Json:
 
 def go_on(handle: Handle, dialog: bool) -> Json:
     refuse_nesting()
-    relay.detach(handle)
+    control.detach(handle)
     return standing(handle, dialog)
 
 
@@ -37,15 +38,14 @@ def _sets_terms(plan: Plan) -> bool:
     return by_task or bool(plan.known_failures or plan.may_change_tests or plan.may_touch)
 
 
-def _is_planners_own(repo: Repo, file: Path) -> bool:
+def _is_planners_own(repo: Repo, file: Path, plan: Plan) -> bool:
     """Whether it is the outcome of a planning run that was given no plan, and has not been edited since."""
     journal = existing(repo.state)
     if journal is None or file.parent.parent != (repo.state / "runs").resolve():
         return False
     record = journal.find(file.parent.name)
-    row, outcome = record.row(), record.outcome()
-    is_outcome = outcome is not None and outcome.status == "answered" and Path(outcome.plan_file).resolve() == file
-    return is_outcome and record.spec().plan is None and file.stat().st_ctime <= row.updated
+    outcome = record.outcome()
+    return outcome is not None and outcome.answer == describe_plan(plan) and record.spec().plan is None
 
 
 def _behind_checkpoint(spec: Spec) -> Spec:
@@ -58,10 +58,10 @@ def _behind_checkpoint(spec: Spec) -> Spec:
 def start(given: arguments.Run, dialog: bool) -> Json:
     """The caller may have written the plan itself, so one that sets the gate's terms waits for the person."""
     repo = find_repo(given.path)
-    file = (given.path / Path(given.plan).expanduser()).resolve() if given.plan else None
+    file = (given.path / arguments.as_path(given.plan)).resolve() if given.plan else None
     prepared = prepare(repo, Order(given.request, given.recipe or None, file))
     spec = prepared.spec
-    if file and spec.plan and _sets_terms(spec.plan) and not _is_planners_own(repo, file):
+    if file and spec.plan and _sets_terms(spec.plan) and not _is_planners_own(repo, file, spec.plan):
         spec = _behind_checkpoint(spec)
     started = go_on(control.create(repo, spec), dialog)
     return started | ({"notices": prepared.notices} if prepared.notices else {})
@@ -87,10 +87,10 @@ def answer(given: arguments.Answer, dialog: bool) -> Json:
         raise CrewError("the answer is empty; give the user's words")
     handle = control.find(given.run, given.path)
     ((key, question),) = control.choose(handle.record, given.task or None, every=False).items()
-    if not takes_reply(question):
+    if not question.takes_reply:
         advice = "Call `decide`." if dialog else how_to_approve(handle.repo.root, handle.record.id, question)
         raise CrewError(f"this {question.kind} takes a decision and not a reply. {advice}")
-    control.answer(handle.record, key, question, approved=False, text=given.text)
+    control.answer(handle.record, key, question, approved=False, text=given.text, source="assistant")
     return go_on(handle, dialog)
 
 
