@@ -27,7 +27,8 @@ def test_add_list_edit_and_rm(project, tmp_path):
     assert texts(project) == ["uno", "three"]
     editor = tmp_path / "editor.sh"
     editor.write_text(
-        'sleep 0.05; crew notes add meanwhile; sed s/three/tres/ "$1" > "$1.new"; echo "- four" >> "$1.new"; mv "$1.new" "$1"'
+        'sleep 0.05; crew notes add meanwhile; sed s/three/tres/ "$1" > "$1.new";'
+        'echo "- four" >> "$1.new"; mv "$1.new" "$1"'
     )
     project.crew("notes", "edit", env={"EDITOR": f"sh {editor}"})
     assert texts(project) == ["uno", "tres", "meanwhile", "four"]

@@ -1,12 +1,10 @@
 import json
-import os
-import signal
 import socket
 
 import psutil
 
 from proofcrew.engines import control
-from tests.support.fake import await_signal, until
+from tests.support.fake import await_signal, processes_under, until
 from tests.web.dashboard import serving
 
 
@@ -102,8 +100,10 @@ def test_a_run_is_followed_and_steered(bench, ui):
     shown(stream, "activity", "<code>Reading</code>")
     assert "Add it my way" in bench.fake.calls("executor")[0].prompt
 
-    for driver in psutil.Process(ui.process.pid).children():
-        os.kill(driver.pid, signal.SIGKILL)
+    for process in processes_under(bench.home):
+        if "proofcrew.engines.detached" in process.cmdline():
+            process.kill()
+            break
     shown(stream, "head", "is-interrupted")
     assert ui.post(run, action="resume") == (204, None)
     shown(stream, "head", "is-running")

@@ -20,7 +20,7 @@ from proofcrew.git.worktree import Worktree
 from proofcrew.model.errors import CrewError, unknown
 from proofcrew.model.runs import REFS, Answer
 from proofcrew.model.steps import Attempt
-from proofcrew.process.locks import is_locked, try_lock
+from proofcrew.process.locks import is_locked, take_lock
 from proofcrew.steps.takeover import Seat, lock_file, seat_file
 from proofcrew.store.record import Record
 
@@ -71,9 +71,8 @@ def attach(handle: control.Handle, task: str | None, say: Callable[[str], None],
     refuse_nesting()
     record = handle.record
     task = _choose(record, task)
-    while (lock := try_lock(lock_file(record, task))) is None:
-        if is_locked(lock_file(record, task)):
-            raise CrewError(f"task {task!r} is taken over in another terminal; finish there")
+    if (lock := take_lock(lock_file(record, task))) is None:
+        raise CrewError(f"task {task!r} is taken over in another terminal; finish there")
     try:
         seat_file(record, task).unlink(missing_ok=True)
         seat = _await_seat(handle, task)
@@ -86,7 +85,7 @@ def attach(handle: control.Handle, task: str | None, say: Callable[[str], None],
         say(f"task {task} is yours, in {seat.path}; leave {os.path.basename(argv[0])} to hand it back to the gate")
         env = clean_env() | entry.own.env | seat.env
         # Ctrl-C is for the CLI, and must not hand the task back.
-        seated = try_lock(Path(seat.path).parents[1] / SEATED, shared=True)
+        seated = take_lock(Path(seat.path).parents[1] / SEATED)
         before = signal.signal(signal.SIGINT, lambda _number, _frame: None)
         subprocess.run(argv, cwd=seat.path, env=env | {"PWD": seat.path}, check=False)
         signal.signal(signal.SIGINT, before)

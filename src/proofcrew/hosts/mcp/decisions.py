@@ -10,7 +10,7 @@ from proofcrew.config.files import read_text
 from proofcrew.engines import control
 from proofcrew.engines.control import Handle
 from proofcrew.hosts.mcp import arguments, runs
-from proofcrew.hosts.mcp.results import Json, evidence_text, how_to_approve, takes_reply
+from proofcrew.hosts.mcp.results import Json, evidence_text, how_to_approve
 from proofcrew.model.errors import CrewError
 from proofcrew.model.runs import Question
 from proofcrew.model.text import printable
@@ -36,7 +36,7 @@ def _schema(question: Question) -> Json:
     """With no default, so that a client which accepts forms by itself approves nothing."""
     decision = {"type": "string", "title": "Decision", "enum": ["later", "approve", "reject"]}
     feedback = {"type": "string", "title": "Feedback", "description": "With `reject`: what to do instead of stopping."}
-    fields = {"decision": decision} | ({"feedback": feedback} if takes_reply(question) else {})
+    fields = {"decision": decision} | ({"feedback": feedback} if question.takes_reply else {})
     return {"type": "object", "properties": fields, "required": ["decision"]}
 
 
@@ -69,6 +69,6 @@ def settle(given: arguments.Decide, shown: str, reply: types.ElicitResult) -> Js
     filled = (reply.content or {}) if reply.action == "accept" else {}
     if (decision := filled.get("decision")) not in ("approve", "reject"):
         return undecided(dialog, "the user has not decided")
-    feedback = str(filled.get("feedback") or "") if takes_reply(question) else ""
+    feedback = str(filled.get("feedback") or "") if question.takes_reply else ""
     control.answer(handle.record, key, question, decision == "approve", feedback)
     return runs.go_on(handle, dialog=True)

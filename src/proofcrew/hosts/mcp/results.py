@@ -44,7 +44,11 @@ def _next(report: Report, root: Path, *, dialog: bool) -> str:
         first = report.questions[0]
         if first.kind == "limit":
             return "Call `resume` once the limit has lifted."
-        reply = "Pass on their reply or feedback with `answer`. " if any(map(takes_reply, report.questions)) else ""
+        reply = (
+            "Pass on their reply or feedback with `answer`. "
+            if any(one.takes_reply for one in report.questions)
+            else ""
+        )
         approval = "Call `decide` to let them approve." if dialog else how_to_approve(root, report.run, first)
         return f"Show this to the user. {reply}{approval}"
     if report.status == "running":
