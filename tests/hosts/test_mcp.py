@@ -15,8 +15,6 @@ from proofcrew.engines import control
 from proofcrew.engines.orders import Order
 from proofcrew.engines.start import prepare
 from proofcrew.hosts import launcher
-from proofcrew.hosts.mcp import relay
-from proofcrew.hosts.mcp.results import takes_reply
 from proofcrew.hosts.mcp.server import Tools, make_server
 from proofcrew.model.errors import CrewError
 from proofcrew.model.runs import Outcome, Question
@@ -54,8 +52,12 @@ def waiting_on(bench, monkeypatch, question):
     handle.record.ask("asked", question)
     handle.record.close(Outcome("waiting"))
     os.close(handle.lock)
-    monkeypatch.setattr(relay, "detach", lambda _: None)
+    monkeypatch.setattr(control, "detach", lambda _: None)
     return lambda: handle.record.answer("asked")
+
+
+def save_plan(bench, **fields):
+    plan_file(control.find(None, bench.project.root).record.folder, "one", **fields)
 
 
 def person(shown, action="accept", **content):
@@ -127,18 +129,19 @@ async def test_an_answer_never_approves(bench, connect, monkeypatch, kind):
     if kind == "blocked":
         assert (answer().approved, answer().text) == (False, "yes, approved")
     else:
+        assert "takes a decision" in bench.project.crew("answer", "yes").stderr
         assert (answer(), "crew approve" in said) == (None, True)
 
 
 def test_a_plan_and_a_tasks_finding_take_feedback():
-    assert takes_reply(Question("checkpoint", "", plan_file="plan.md"))
-    assert [takes_reply(Question("finding", "", task)) for task in ("one", "")] == [True, False]
+    assert Question("checkpoint", "", plan_file="plan.md").takes_reply
+    assert [Question("finding", "", task).takes_reply for task in ("one", "")] == [True, False]
 
 
 @pytest.mark.parametrize("mode", ["legacy", "auto"])
 async def test_the_person_approves_in_a_dialog(bench, connect, monkeypatch, mode):
-    plan = plan_file(bench.home, "one", may_change_tests=["tests/test_old.py"])
-    answer, shown = waiting_on(bench, monkeypatch, Question("checkpoint", "go?", plan_file=plan)), []
+    answer, shown = waiting_on(bench, monkeypatch, Question("checkpoint", "go?", plan_file="plan.md")), []
+    save_plan(bench, may_change_tests=["tests/test_old.py"])
     for action, content in (("decline", {}), ("accept", {}), ("cancel", {"decision": "approve"})):
         async with connect(mode=mode, elicitation_callback=person(shown, action, **content)) as call:
             assert ("crew approve" in (await call("decide"))["next"], answer()) == (True, None)
@@ -149,7 +152,8 @@ async def test_the_person_approves_in_a_dialog(bench, connect, monkeypatch, mode
 
 
 async def test_a_dialog_stays_open_between_calls_and_covers_only_what_it_showed(bench, connect, monkeypatch):
-    answer = waiting_on(bench, monkeypatch, Question("checkpoint", "go?", plan_file=plan_file(bench.home, "one")))
+    answer = waiting_on(bench, monkeypatch, Question("checkpoint", "go?", plan_file="plan.md"))
+    save_plan(bench)
     shown, has_read = [], asyncio.Event()
 
     async def slowly(context, form):
@@ -159,7 +163,7 @@ async def test_a_dialog_stays_open_between_calls_and_covers_only_what_it_showed(
 
     async with connect(0.1, mode="legacy", elicitation_callback=slowly) as call:
         assert [(await call("decide"))["reason"] for _ in range(2)] == ["the dialog is still open"] * 2
-        plan_file(bench.home, "one", may_touch=[".github"])
+        save_plan(bench, may_touch=[".github"])
         has_read.set()
         while answer() is None:
             await call("decide")

@@ -1,3 +1,4 @@
+import hashlib
 import json
 import socket
 
@@ -96,6 +97,8 @@ def test_a_run_is_followed_and_steered(bench, ui):
     assert ui.post(run, action="answer", key="checkpoint/2")[0] == 409
     plan.write_text(good.replace("Add one", "Add it my way"))
     shown(stream, "plan", "Add it my way")
+    status, error = ui.post(run, action="answer", key="checkpoint/2", seen=hashlib.sha256(good.encode()).hexdigest())
+    assert (status, "has been edited" in error) == (409, True)
     assert ui.post(run, action="answer", key="checkpoint/2") == (204, None)
     shown(stream, "activity", "<code>Reading</code>")
     assert "Add it my way" in bench.fake.calls("executor")[0].prompt

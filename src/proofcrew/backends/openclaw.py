@@ -22,7 +22,7 @@ TRAITS = Traits(
     login="run `openclaw models auth login`",
     streams=False,
 )
-_TOOLS = {
+TOOLS = {
     "Read": ["read"],
     "Glob": ["ls"],
     "Edit": ["edit", "apply_patch"],
@@ -82,8 +82,8 @@ def state(env: Env) -> State:
 
 def _config(turn: Turn, users: Path) -> dict[str, Any]:
     """Lists are joined to those of the included file, so what a role lacks must also be denied."""
-    allowed = tools.translated(turn, _TOOLS)
-    denied = [tool for own in _TOOLS.values() for tool in own if tool not in allowed]
+    allowed = tools.translated(turn, TOOLS)
+    denied = [tool for own in TOOLS.values() for tool in own if tool not in allowed]
     # It refuses a config with both `allow` and `alsoAllow`.
     grant = {"profile": "minimal", "alsoAllow": allowed} if mentions(users, ["alsoAllow"]) else {"allow": allowed}
     reach = {"workspaceOnly": False}  # or it could not read hand-offs and attachments

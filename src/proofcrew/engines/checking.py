@@ -20,11 +20,12 @@ from proofcrew.model.settings import Settings
 _STATUS = {"passed": "verified", "failed": "failed", "ask": "waiting"}
 
 
-def judge(repo: Repo, settings: Settings, claim: Claim) -> Evidence:
-    async def run() -> Evidence:
-        return await Gate(Workspaces(repo, settings), f"check-{os.urandom(6).hex()}").judge(claim)
+async def judging(repo: Repo, settings: Settings, claim: Claim) -> Evidence:
+    return await Gate(Workspaces(repo, settings), f"check-{os.urandom(6).hex()}").judge(claim)
 
-    return asyncio.run(run())
+
+def judge(repo: Repo, settings: Settings, claim: Claim) -> Evidence:
+    return asyncio.run(judging(repo, settings, claim))
 
 
 def settings_of(repo: Repo, base: str, flags: Mapping[str, Any]) -> Settings:

@@ -1,16 +1,13 @@
 """A check and an ask. Neither has a journal, so each lasts only as long as the server."""
 
 import asyncio
-import os
 from pathlib import Path
 
 from proofcrew.config.roles import load_roles, require_role
 from proofcrew.engines import asking, checking
 from proofcrew.engines.project import fork_point
-from proofcrew.gate.judge import Gate
 from proofcrew.git.commits import commit_uncommitted
 from proofcrew.git.repo import Repo, find_repo, repo_if_any
-from proofcrew.git.workspace import Workspaces
 from proofcrew.hosts.mcp import arguments
 from proofcrew.hosts.mcp.results import Json, of_report
 from proofcrew.model.errors import CrewError
@@ -31,7 +28,7 @@ def _claim(given: arguments.Check) -> tuple[Repo, Settings, Claim]:
 
 async def check(given: arguments.Check) -> Json:
     repo, settings, claim = await asyncio.to_thread(_claim, given)
-    evidence = await Gate(Workspaces(repo, settings), f"check-{os.urandom(6).hex()}").judge(claim)
+    evidence = await checking.judging(repo, settings, claim)
     return of_report(checking.verdict(evidence, repo.branch()), repo.root, dialog=False)
 
 

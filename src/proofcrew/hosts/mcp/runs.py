@@ -6,6 +6,7 @@ from msgspec.structs import replace
 
 from proofcrew.engines import control
 from proofcrew.engines.control import Handle
+from proofcrew.engines.listing import recent_runs
 from proofcrew.engines.orders import Order
 from proofcrew.engines.report import report
 from proofcrew.engines.start import prepare, refuse_nesting
@@ -72,13 +73,7 @@ def show(folder: Path, run: str, dialog: bool) -> Json:
 
 
 def latest(folder: Path) -> Json:
-    journal = existing(find_repo(folder).state)
-    listed = [(journal.record(row.id), row) for row in journal.recent(_LISTED)] if journal else []
-    runs = [
-        {"run": row.id, "status": control.status(record, row), "recipe": row.recipe, "title": row.title}
-        for record, row in listed
-    ]
-    return {"runs": runs}
+    return {"runs": recent_runs(existing(find_repo(folder).state), _LISTED)}
 
 
 def answer(given: arguments.Answer, dialog: bool) -> Json:

@@ -6,6 +6,7 @@ from typing import Any
 from msgspec.structs import replace
 
 from proofcrew.backends import registry
+from proofcrew.backends.openclaw import TOOLS
 from proofcrew.backends.tools import split
 from proofcrew.config.roles import load_roles
 from proofcrew.config.routing import Router
@@ -14,8 +15,7 @@ from proofcrew.model.roles import Role
 from proofcrew.model.settings import Route
 
 Json = dict[str, Any]
-_LOOKING = {"Read": ["read"], "Glob": ["ls"], "WebFetch": ["web_fetch"], "WebSearch": ["web_search"]}
-_CHANGING = {"Edit": ["edit", "apply_patch"], "Write": ["write"], "Bash": ["exec", "process"]}
+_CHANGING = ("Edit", "Write", "Bash")
 _USUAL = ("Read", "Glob", *_CHANGING)
 _ROUNDABOUT = ["bundle-mcp", "group:sessions"]  # through a server or another agent, a reader could write after all
 _THINKING = ("off", "minimal", "low", "medium", "high", "xhigh", "adaptive", "max", "ultra")
@@ -34,9 +34,9 @@ def _tools(role: Role) -> Json:
     """There is no sandbox here, so a reader has no shell. A rule with a pattern grants nothing, and denies all."""
     named = {name for name, pattern in map(split, _USUAL if role.tools is None else role.tools) if not pattern}
     named -= {split(rule)[0] for rule in role.disallowed_tools}
-    possible = _LOOKING | (_CHANGING if role.writes else {})
-    allowed = [tool for name, tools in possible.items() if name in named for tool in tools]
-    denied = [tool for tools in _CHANGING.values() for tool in tools if tool not in allowed]
+    named -= set(() if role.writes else _CHANGING)
+    allowed = [tool for name, tools in TOOLS.items() if name in named for tool in tools]
+    denied = [tool for name in _CHANGING for tool in TOOLS[name] if tool not in allowed]
     return {"allow": allowed, "deny": [*denied, *_ROUNDABOUT]} if allowed else {"deny": ["*"]}
 
 
