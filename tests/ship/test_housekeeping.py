@@ -41,3 +41,18 @@ def test_a_detached_head_does_not_count_as_having_landed(bench):
     bench.project.git("branch", "-D", "main")
     bench.project.json("gc")
     assert bench.project.git("rev-parse", result["branch"]) == result["commit"]
+
+
+def test_gc_sizes_each_run_by_its_own_files_and_keeps_a_branch_that_the_user_added_to(bench):
+    project = bench.project
+    bench.fake.script(large="head -c 300000 /dev/urandom > large.bin")
+    large, added_to, merged = (bench.quick(*bench.plan(name)) for name in ("large", "a", "b"))
+    for result in (added_to, merged):
+        project.git("merge", "--no-edit", result["branch"])
+    project.git("switch", "-q", added_to["branch"])
+    project.commit({"mine.txt": "Not merged.\n"})
+    project.git("switch", "-q", "main")
+    items = {item["name"]: item for item in project.json("gc")["items"]}
+    found = [(items[one["run"]]["kept"], items[one["run"]]["bytes"] > 300_000) for one in (large, added_to, merged)]
+    assert found == [("not landed", True), ("not landed", False), ("", False)]
+    assert project.git("branch", "--list", "crew/*").split() == sorted([large["branch"], added_to["branch"]])

@@ -5,21 +5,25 @@ import os
 from pathlib import Path
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from proofcrew.engines.loops import control as loop_control
 from proofcrew.git import pool
-from proofcrew.git.commits import contains, drop_refs, merge_trees
+from proofcrew.git.commits import drop_refs
+from proofcrew.git.reach import absorbed, own_bytes
 from proofcrew.git.repo import Repo
 from proofcrew.git.worktree import remove
 from proofcrew.model.errors import CrewError, unknown
 from proofcrew.model.runs import CANCELLED, REFS
 from proofcrew.process.locks import is_locked, try_lock
+from proofcrew.store.database import transaction
 from proofcrew.store.journal import existing
 from proofcrew.store.loans import loan_of
 from proofcrew.store.loops import Loops
 from proofcrew.store.record import Record
 
 WORKTREE, CACHE, LOOP, LANDED, UNLANDED = "worktree", "check results", "ended loop", "landed run", "unlanded run"
+_AT_ONCE = 200  # runs to drop: git rewrites every packed ref for each deletion, and macOS allows 256 open files
 
 
 class Item(Struct, frozen=True):
@@ -54,52 +58,61 @@ def remove_worktree(repo: Repo, slot: pool.Slot) -> None:
         raise CrewError(f"{slot.name} is in use; wait for its run, or stop that with `crew cancel {slot.run or 'RUN'}`")
 
 
-def _is_in(repo: Repo, tip: str, commit: str) -> bool:
-    """By ancestry, or because merging it would change nothing, as after a squash."""
-    if contains(repo, tip, commit):
-        return True
-    return bool(repo.ask("merge-base", tip, commit)) and merge_trees(repo, tip, commit) == (repo.tree(tip), [])
+Refs = dict[str, str]  # the commit of each
 
 
-def _has_landed(repo: Repo, record: Record, refs: list[str]) -> bool:
-    """A run that wrote nothing counts too, unless it could still go on or its base holds uncommitted work."""
-    spec, outcome = record.spec(), record.outcome()
-    if outcome is None or outcome.commit is None:
-        wrote = any(ref != f"{REFS}/{spec.id}/base" for ref in refs) or spec.base != spec.head
-        return not wrote and (record.row().status == "answered" or record.row().cancel)
-    targets = (f"refs/heads/{spec.target}", f"refs/remotes/*/{spec.target}", "refs/remotes/*/HEAD")
-    tips = dict.fromkeys(repo.git("for-each-ref", "--format=%(objectname)", *targets).split())
-    tips = [*tips] or ([repo.head()] if repo.branch() else [])  # a detached HEAD keeps nothing
-    work = {outcome.commit, repo.commit(f"refs/heads/{spec.branch}") or outcome.commit}  # the user may have added to it
-    return all(any(_is_in(repo, tip, commit) for tip in tips) for commit in work)
-
-
-def _refs_by_run(repo: Repo) -> tuple[dict[str, list[str]], set[str]]:
+def _refs_by_run(repo: Repo) -> tuple[dict[str, Refs], set[str]]:
     """And the runs whose branch is checked out."""
-    refs: dict[str, list[str]] = {}
+    refs: dict[str, Refs] = {}
     checked_out: set[str] = set()
-    for line in repo.git("for-each-ref", "--format=%(refname) %(worktreepath)", REFS, "refs/heads/crew").splitlines():
-        ref, _, place = line.partition(" ")
+    shape = "--format=%(refname) %(objectname) %(worktreepath)"
+    for line in repo.git("for-each-ref", shape, REFS, "refs/heads/crew").splitlines():
+        ref, commit, place = line.split(" ", 2)
         run = ref.removeprefix("refs/heads/crew/").removeprefix(f"{REFS}/").partition("/")[0]
-        refs.setdefault(run, []).append(ref)
+        refs.setdefault(run, {})[ref] = commit
         checked_out |= {run} if place else set()
     return refs, checked_out
+
+
+def _tips(repo: Repo, target: str | None) -> set[str]:
+    places = (f"refs/heads/{target}", f"refs/remotes/*/{target}", "refs/remotes/*/HEAD")
+    tips = set(repo.git("for-each-ref", "--format=%(objectname)", *places).split())
+    return tips or ({repo.head()} if repo.branch() else set())  # a detached HEAD keeps nothing
+
+
+def _landed(repo: Repo, records: list[Record], refs: dict[str, Refs]) -> set[str]:
+    """A run that wrote nothing counts too, unless it could still go on or its base holds uncommitted work."""
+    landed: set[str] = set()
+    by_target: dict[str | None, dict[str, set[str]]] = {}
+    for record in records:
+        spec, outcome, own = record.spec(), record.outcome(), refs[record.id]
+        if outcome and outcome.commit:
+            branch = own.get(f"refs/heads/{spec.branch}", outcome.commit)  # the user may have added to it
+            by_target.setdefault(spec.target, {})[spec.id] = {outcome.commit, branch}
+        elif own.keys() <= {f"{REFS}/{spec.id}/base"} and spec.base == spec.head:
+            landed |= {spec.id} if record.row().status == "answered" or record.row().cancel else set()
+    for target, work in by_target.items():
+        missing = {commit for commits in work.values() for commit in commits}
+        for tip in _tips(repo, target):
+            missing -= absorbed(repo, tip, missing)
+        landed |= {run for run, commits in work.items() if commits.isdisjoint(missing)}
+    return landed
 
 
 def _runs(repo: Repo, unlanded: bool) -> list[Item]:
     if (journal := existing(repo.state)) is None:
         return []
     (refs, checked_out), items = _refs_by_run(repo), list[Item]()
-    abandoned = {slot.run for slot in pool.slots(repo)}
-    for run in (row["id"] for row in journal.database.execute("SELECT id FROM runs").fetchall() if row["id"] in refs):
-        record = journal.record(run)
-        landed = run not in abandoned and _has_landed(repo, record, refs[run])
-        busy = is_locked(record.lock) or is_locked(record.folder / "watch.lock") or loan_of(record) is not None
-        kept = (
-            "running" if busy else "checked out" if run in checked_out else "" if landed or unlanded else "not landed"
-        )
-        objects = repo.git("rev-list", "--objects", "--disk-usage", *refs[run], "--not", "HEAD", "--remotes", "--")
-        items.append(Item(LANDED if landed else UNLANDED, run, size(record.folder / "calls") + int(objects), kept))
+    records = [journal.record(run) for (run,) in journal.database.execute("SELECT id FROM runs") if run in refs]
+    landed = _landed(repo, records, refs) - {slot.run for slot in pool.slots(repo)}
+    sizes = own_bytes(repo, {commit: record.id for record in records for commit in refs[record.id].values()})
+    for record in records:
+        run, locks = record.id, (record.lock, record.folder / "watch.lock")
+        if any(lock.exists() and is_locked(lock) for lock in locks) or loan_of(record):
+            kept = "running"
+        else:
+            kept = "checked out" if run in checked_out else "" if run in landed or unlanded else "not landed"
+        items.append(Item(LANDED if run in landed else UNLANDED, run, size(record.folder / "calls") + sizes[run], kept))
     return items
 
 
@@ -125,32 +138,39 @@ def survey(repo: Repo, *, unlanded: bool) -> list[Item]:
     return [*trees, *([cache] if cache.bytes else []), *_ended_loops(repo), *runs]
 
 
-def _drop_run(repo: Repo, record: Record) -> bool:
-    """Its refs, branch and transcripts. Its rows stay, for `crew show` and `crew stats`."""
-    if (lock := try_lock(record.lock)) is None:
-        return False
-    try:
-        record.request_cancel()  # with its commits gone it must never resume
-        if record.row().status in ("running", "waiting", "interrupted"):
-            record.close(CANCELLED)
-        drop_refs(repo, f"{REFS}/{record.id}", f"refs/heads/crew/{record.id}")
-        remove(record.folder / "calls")
-    finally:
-        os.close(lock)
-    return True
+def _drop_runs(repo: Repo, records: list[Record]) -> list[str]:
+    """The refs, branches and transcripts of those that have no driver. Rows stay, for `crew show` and `crew stats`."""
+    with contextlib.ExitStack() as locks:
+        idle: list[Record] = []
+        for record in records:
+            if (lock := try_lock(record.lock)) is not None:
+                locks.callback(os.close, lock)
+                idle.append(record)
+        with transaction(records[0].database):
+            for record in idle:
+                record.request_cancel()  # with its commits gone it must never resume
+                if record.row().status in ("running", "waiting", "interrupted"):
+                    record.close(CANCELLED)
+        drop_refs(repo, *(f"{folder}/{record.id}" for record in idle for folder in (REFS, "refs/heads/crew")))
+        for record in idle:
+            remove(record.folder / "calls")
+    return [record.id for record in idle]
 
 
 def _free(repo: Repo, item: Item) -> bool:
     if item.kind == WORKTREE:
         return all(pool.discard(repo, slot) for slot in pool.slots(repo) if slot.name == item.name)
-    if item.kind in (LANDED, UNLANDED) and (journal := existing(repo.state)):
-        return _drop_run(repo, journal.record(item.name))
     remove(repo.state / "gate" if item.kind == CACHE else repo.state / "loops" / item.name)
     return True
 
 
 def free(repo: Repo, items: list[Item]) -> list[Item]:
     """Removes those that need not be kept, and gives them all back as they now stand."""
-    return [
-        item if item.kept or _free(repo, item) else Item(item.kind, item.name, item.bytes, "in use") for item in items
-    ]
+    doomed = [item for item in items if not item.kept]
+    runs = {item.name: item for item in doomed if item.kind in (LANDED, UNLANDED)}
+    gone = {item for item in doomed if item.kind not in (LANDED, UNLANDED) and _free(repo, item)}
+    if journal := existing(repo.state):
+        records = [journal.record(run) for run in runs]
+        for start in range(0, len(records), _AT_ONCE):
+            gone.update(runs[run] for run in _drop_runs(repo, records[start : start + _AT_ONCE]))
+    return [item if item.kept or item in gone else replace(item, kept="in use") for item in items]

@@ -135,5 +135,5 @@ def overlay(repo: Repo, tree: str, entries: list[Entry]) -> str:
 
 def drop_refs(repo: Repo, *patterns: str) -> None:
     """Deletes each ref that is one of `patterns`, or under one."""
-    if doomed := repo.git("for-each-ref", "--format=delete %(refname) %(objectname)", *patterns):
+    if patterns and (doomed := repo.git("for-each-ref", "--format=delete %(refname) %(objectname)", *patterns)):
         repo.git("update-ref", "--stdin", stdin=os.fsencode(f"{doomed}\n"))

@@ -102,6 +102,7 @@ class Workspaces:
                 yield Workspace(
                     worktree, site if purpose == "agent" else self._keyless(site), failure, tree or commit, after_setup
                 )
+                await in_thread(remove, site.scratch)  # a suite can leave thousands of files; other tasks go on
             except BaseException:
                 if ref:
                     await in_thread(pool.rescue, worktree)
