@@ -3,7 +3,7 @@
 import sqlite3
 import time
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import msgspec
 from msgspec.structs import replace
@@ -16,6 +16,8 @@ from proofcrew.model.steps import Announce, Level
 from proofcrew.model.text import clip
 from proofcrew.store.database import rows
 from proofcrew.store.rows import CallRow, Event, RunRow, TaskRow
+
+Planned = TypeVar("Planned", Question, Outcome)
 
 
 def dumps(value: object) -> str:
@@ -40,6 +42,10 @@ class Record:
         """The prompt and the reply of one agent call."""
         return self.folder / "calls" / f"{key.replace('/', '-')}.md"
 
+    def _relocated(self, stored: Planned) -> Planned:
+        """The repository may have been moved or copied since the plan was saved."""
+        return replace(stored, plan_file=str(self.plan_file)) if stored.plan_file else stored
+
     def _do(self, statement: str, **values: Any) -> sqlite3.Cursor:
         return self.database.execute(statement, {"run": self.id, "now": time.time(), **values})
 
@@ -53,7 +59,7 @@ class Record:
 
     def outcome(self) -> Outcome | None:
         stored = self._do("SELECT outcome FROM runs WHERE id = :run").fetchone()[0]
-        return stored and msgspec.json.decode(stored, type=Outcome)
+        return stored and self._relocated(msgspec.json.decode(stored, type=Outcome))
 
     def reopen(self) -> None:
         """Marks the run as running; if it had failed, in a new round."""
@@ -155,7 +161,7 @@ class Record:
     def questions(self) -> dict[str, Question]:
         """Those that have no answer yet, by key."""
         found = self._do("SELECT key, question FROM questions WHERE run = :run AND answer IS NULL ORDER BY rowid")
-        return {key: msgspec.json.decode(question, type=Question) for key, question in found}
+        return {key: self._relocated(msgspec.json.decode(question, type=Question)) for key, question in found}
 
     def give_answer(self, key: str, answer: Answer) -> None:
         """The first answer stands. It may come before its question."""
