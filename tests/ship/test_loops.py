@@ -70,6 +70,7 @@ def test_one_at_a_time_and_cancelling_ends_its_agent(bench, home):
     until(lambda: bench.fake.saw("looking"))
     assert "--name" in bench.project.crew("loop", "1m", "Look too").stderr
     bench.project.json("loop", "tick")
+    assert "`crew loop cancel`" in bench.project.crew("cancel").stderr
     assert bench.project.json("loop", "cancel")["status"] == "cancelled"
     assert bench.project.crew("loop", "resume").returncode == 2
     until(lambda: not processes_under(home))

@@ -11,7 +11,7 @@ from proofcrew.cli.output import json_option, print_json, run_argument, say
 from proofcrew.cli.summary import present
 from proofcrew.engines import control
 from proofcrew.engines.report import report
-from proofcrew.git.repo import project_root, repo_if_any
+from proofcrew.git.repo import find_repo, project_root, repo_if_any
 from proofcrew.model.errors import CrewError
 from proofcrew.store.journal import existing
 
@@ -80,6 +80,15 @@ def _has_run(*, running: bool) -> bool:
     return bool(journal and any(row.status == "running" or not running for row in journal.recent(1)[:1]))
 
 
+def _refuse_if_looping() -> None:
+    """With nothing running, a bare `crew cancel` may well be meant for the loop, and would end a waiting run."""
+    from proofcrew.store.loops import OPEN, Loops
+
+    journal = existing(find_repo().state)
+    if journal and any(loop.state in OPEN for loop in Loops(journal.database).listed()):
+        raise CrewError("a loop is open and no run is at work; use `crew loop cancel`, or `crew cancel RUN` for a run")
+
+
 @click.command()
 @run_argument
 @json_option
@@ -96,6 +105,8 @@ def cancel(name: str | None, as_json: bool) -> None:
     # Whoever stops a mode does not mean to lose a run that is only waiting.
     if ended and not _has_run(running=any(activity.kind != "chain" for activity in ended)):
         return print_json({"run": None, "status": "cancelled", "conversations": ended}) if as_json else None
+    if not name and not _has_run(running=True):
+        _refuse_if_looping()
     handle = control.find(name)
     if not control.cancel(handle):
         say("the run was over already")

@@ -8,7 +8,10 @@ from proofcrew.hosts.claude.wire import Event, claude_state, loads, read_text
 _BAR = 10
 _SLOW_GIT = 0.05  # seconds; an answer that took longer is kept for a while
 _QUOTAS = {"five_hour": "5h", "seven_day": "7d"}
-_ACTIVE_RUN = "SELECT id, status, stage FROM runs WHERE status IN ('running', 'waiting') ORDER BY number DESC LIMIT 1"
+_ACTIVE_RUN = """
+    SELECT id, status, stage, id IN (SELECT run FROM loans) FROM runs
+    WHERE status IN ('running', 'waiting') ORDER BY number DESC LIMIT 1
+"""
 
 
 def _plain(text: str) -> str:
@@ -103,8 +106,8 @@ def _run(root: str) -> str:
         return "crew: journal unreadable"
     if row is None:
         return ""
-    run, status, stage = row
-    if status == "running" and not _has_driver(f"{state}/runs/{run}/driver.lock"):
+    run, status, stage, on_temporal = row
+    if status == "running" and not on_temporal and not _has_driver(f"{state}/runs/{run}/driver.lock"):
         status = "interrupted"
     return _plain(f"crew {stage or 'starting'}" + ("" if status == "running" else f" ({status})"))
 
