@@ -1,7 +1,10 @@
 """What crew keeps on disk, and freeing what is no longer needed."""
 
 import contextlib
+import functools
+import itertools
 import os
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from msgspec import Struct
@@ -108,7 +111,7 @@ def _runs(repo: Repo, unlanded: bool) -> list[Item]:
     sizes = own_bytes(repo, {commit: record.id for record in records for commit in refs[record.id].values()})
     for record in records:
         run, locks = record.id, (record.lock, record.folder / "watch.lock")
-        if any(lock.exists() and is_locked(lock) for lock in locks) or loan_of(record):
+        if any(map(is_locked, locks)) or loan_of(record):
             kept = "running"
         else:
             kept = "checked out" if run in checked_out else "" if run in landed or unlanded else "not landed"
@@ -168,7 +171,9 @@ def free(repo: Repo, items: list[Item]) -> list[Item]:
     """Removes those that need not be kept, and gives them all back as they now stand."""
     doomed = [item for item in items if not item.kept]
     runs = {item.name: item for item in doomed if item.kind in (LANDED, UNLANDED)}
-    gone = {item for item in doomed if item.kind not in (LANDED, UNLANDED) and _free(repo, item)}
+    folders = [item for item in doomed if item.kind not in (LANDED, UNLANDED)]
+    with ThreadPoolExecutor() as threads:  # deleting waits on the disk
+        gone = set(itertools.compress(folders, threads.map(functools.partial(_free, repo), folders)))
     if journal := existing(repo.state):
         records = [journal.record(run) for run in runs]
         for start in range(0, len(records), _AT_ONCE):

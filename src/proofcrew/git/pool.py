@@ -40,8 +40,7 @@ def pool_folder(repo: Repo) -> Path:
 
 
 def _try(repo: Repo, private: Path) -> Worktree | None:
-    seated = (private / SEATED).exists() and is_locked(private / SEATED)
-    lock = None if seated else try_lock(private / "lock")
+    lock = None if is_locked(private / SEATED) else try_lock(private / "lock")
     if lock is None:
         return None
     # Named like the user's folder, since some tools take the project's name from it.

@@ -6,20 +6,26 @@ import time
 from pathlib import Path
 
 
-def try_lock(path: Path, *, shared: bool = False) -> int | None:
-    """A descriptor that holds the lock until it is closed, or None if another holds it."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    descriptor = os.open(path, os.O_RDWR | os.O_CREAT, 0o600)
+def _hold(descriptor: int, kind: int) -> int | None:
     try:
-        fcntl.flock(descriptor, (fcntl.LOCK_SH if shared else fcntl.LOCK_EX) | fcntl.LOCK_NB)
+        fcntl.flock(descriptor, kind | fcntl.LOCK_NB)
     except BlockingIOError:
         os.close(descriptor)
         return None
     return descriptor
 
 
+def try_lock(path: Path) -> int | None:
+    """A descriptor that holds the lock until it is closed, or None if another holds it."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    return _hold(os.open(path, os.O_RDWR | os.O_CREAT, 0o600), fcntl.LOCK_EX)
+
+
 def is_locked(path: Path) -> bool:
-    descriptor = try_lock(path, shared=True)
+    try:
+        descriptor = _hold(os.open(path, os.O_RDONLY), fcntl.LOCK_SH)
+    except FileNotFoundError:
+        return False
     if descriptor is not None:
         os.close(descriptor)
     return descriptor is None

@@ -39,7 +39,7 @@ async def unless_taken_over(
     lock, conversations = lock_file(record, call.task), [""]
 
     def wanted() -> bool:
-        return call.role.writes and lock.exists() and is_locked(lock)
+        return call.role.writes and is_locked(lock)
 
     if not wanted():
         working = asyncio.ensure_future(agent(conversations.append))

@@ -1,5 +1,6 @@
 """Serving the dashboard on loopback until the user stops it."""
 
+import asyncio
 import secrets
 import socket
 from collections.abc import Callable
@@ -23,6 +24,13 @@ class Address(Struct, frozen=True):
     single_use_url: str
 
 
+class _QuietServer(uvicorn.Server):
+    async def main_loop(self) -> None:
+        """Uvicorn's own wakes ten times a second, which costs as much as all else that an idle page does."""
+        while not await self.on_tick(0):
+            await asyncio.sleep(0.5)
+
+
 def _listen(port: int) -> socket.socket:
     try:
         return socket.create_server((HOST, port))
@@ -36,7 +44,7 @@ def serve(repo: Repo, port: int, on_ready: Callable[[Address], None]) -> None:
         app = Guard(create_app(repo, token, lambda: server.should_exit), token, ticket)
         # No access log: every address holds the token.
         config = uvicorn.Config(app, lifespan="off", ws="none", log_level="error", access_log=False)
-        server: uvicorn.Server = uvicorn.Server(config)
+        server: uvicorn.Server = _QuietServer(config)
         config.load()
         warm_up()
         port = listener.getsockname()[1]

@@ -5,13 +5,9 @@ import json
 import statistics
 import sys
 import time
-from pathlib import Path
-
-from stage import CREW, Stage, show, stage
-
-sys.path.remove(str(Path(__file__).resolve().parent))  # or this file would stand in for the SDK
 
 from mcp import Client, StdioServerParameters
+from stage import CREW, Stage, show, stage
 
 ROUNDS = 7
 HOST_LIMIT, SCHEMA_LIMIT = 60, 8000  # seconds, bytes
