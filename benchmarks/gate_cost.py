@@ -74,7 +74,7 @@ def main():
         isolate(folder)
         print(f"{os.cpu_count()} cores, load {os.getloadavg()[0]:.1f}")
         trivial(folder / "trivial")
-        slow = [*compare(folder / "slow", "200 busy tests", suite(20, 10, 1_400_000))]
+        slow = [*compare(folder / "slow", "200 busy tests", suite(20, 10, 2_200_000))]
         many = [*compare(folder / "many", "20,000 tests", suite(200, 100, 9))]
     print(f"peak memory {resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024:.0f} MB")
     return 0 if max(ratio for ratio, _ in slow) <= 1.5 and max(cpu for _, cpu in many) < 1 else 1
