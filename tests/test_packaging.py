@@ -68,10 +68,15 @@ def test_it_installs_and_an_ordinary_user_runs_the_demo(shelf, version, tool, so
     def crew(*args):
         env = {"HOME": str(home), "TMPDIR": str(home), "PATH": os.defpath, "LD_LIBRARY_PATH": f"{python}/lib"}
         return subprocess.run(
-            [folder / "bin/crew", *args], cwd=home, env=env, user=user, capture_output=True, text=True
+            [folder / "bin/crew", *args], input="", cwd=home, env=env, user=user, capture_output=True, text=True
         )
 
     assert (done := crew("demo")).returncode == 0, done.stdout + done.stderr
-    assert "[mcp]" in crew("mcp").stderr
+    remedy = crew("mcp").stderr.split("`")[1]
     if tool == "pip":
         assert sum(path.stat().st_size for path in folder.glob("lib/**/*") if path.is_file()) < 40e6
+    elif (version, source) == ("3.11", "wheel"):
+        tools = {"PATH": f"{Path(sys.executable).parent}:{os.defpath}", "PIPX_HOME": f"{folder}/pipx"}
+        subprocess.run(remedy, shell=True, env=OUTSIDE | tools | {"UV_LINK_MODE": "copy"}, check=True)
+        assert crew("mcp").returncode == 0
+    assert "[mcp]" in remedy

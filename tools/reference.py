@@ -47,9 +47,11 @@ def settings_page():
     rows = table(("Key", "Default", "Meaning"), *setting_rows(inspect.type_info(Settings)))
     return f"""# Settings
 
-Later layers override earlier ones: built in, your `crew/config.toml` in the platform's config folder, the project's
+Later layers override earlier ones: built in, your own `config.toml` (in `$XDG_CONFIG_HOME/crew`, by default
+`~/.config/crew`, or `~/Library/Application Support/crew` on macOS), the project's
 `.crew/config.toml`, `CREW_*` variables (`CREW_JOBS=2`, `CREW_TIMEOUTS_IDLE=60`, lists with commas), flags. Tables merge
-key by key, and the top-level lists add up; `--check` replaces all checks. An unknown key is an error. Editors can
+key by key, and the top-level lists add up; `--check` replaces all checks. An unknown key is an error, and so is a
+variable that nearly names a setting. Editors can
 validate the file with [settings.schema.json](../settings.schema.json).
 
 {rows}

@@ -1,12 +1,12 @@
 """Each CLI's ways of failing, replayed by a fake executable from streams written here."""
 
 import json
+import random
 import sys
 import time
 
 import pytest
 
-from proofcrew.backends import acp
 from proofcrew.model.agents import Usage
 from proofcrew.model.settings import BackendSettings, Settings, Timeouts
 from proofcrew.process import watch
@@ -233,6 +233,20 @@ def test_only_the_end_of_an_acp_agents_flood_is_kept(desk):
 
 
 def test_a_missing_acp_extra_names_its_install_line(desk, monkeypatch):
-    monkeypatch.setattr(acp, "find_spec", lambda _: None)
+    monkeypatch.setitem(sys.modules, "acp", None)
     fault = desk.ask(agent("")).fault
     assert (fault.kind, "pip install 'proofcrew[acp]'" in fault.message) == ("missing", True)
+
+
+def damaged(value, chance):
+    if chance.random() < 0.1:
+        return chance.choice([None, [], {}, "", "x", -1, 1e308, 10**30, True, [None], [{}], "a\0"])
+    if isinstance(value, dict):
+        return {key: item if key == "type" else damaged(item, chance) for key, item in value.items()}
+    return [damaged(item, chance) for item in value] if isinstance(value, list) else value
+
+
+def test_no_damage_to_a_failing_stream_makes_it_an_answer(desk):
+    chance = random.Random(1)
+    for name, events, *_ in chance.choices(FAULTS, k=60):
+        assert desk.ask(fake(desk, name, *(damaged(event, chance) for event in events), then="exit 1")).fault

@@ -34,6 +34,16 @@ def test_a_bad_variable_is_named(monkeypatch):
         load_settings({})
 
 
+def test_a_misspelt_variable_is_refused_and_a_workers_own_are_not(monkeypatch):
+    for name in ("RUN", "ROLE", "TASK", "ATTEMPT", "CHECKOUT", "WORKTREE", "RESULT_SCHEMA", "LEASE", "EFFORT", "GATE"):
+        monkeypatch.setenv(f"CREW_{name}", "x")
+    monkeypatch.setenv("CREW_NOTIFY_ON", "failed, waiting")
+    assert load_settings({}).notify.on == ("failed", "waiting")
+    monkeypatch.setenv("CREW_BUGDET", "5")
+    with pytest.raises(CrewError, match="did you mean CREW_BUDGET"):
+        load_settings({})
+
+
 def test_a_project_cannot_hold_what_is_the_users_alone():
     with pytest.raises(CrewError, match="move it"):
         load_settings({"guard": {}})

@@ -21,6 +21,9 @@ def test_it_starts_no_cli_and_changes_nothing(project, home, tmp_path):
     assert not (tmp_path / "called").exists()
     assert not processes_under(home)
     assert project.git("status", "--porcelain", "--ignored") == ""
+    for command in ("init", "status", "doctor"):
+        project.json(command, env={"PATH": f"{tmp_path}/bin:/usr/bin:/bin"})
+    assert ((tmp_path / "called").exists(), processes_under(home)) == (False, [])
 
 
 def test_it_mends_the_project_and_never_the_users_own_files(crew, project, home):
@@ -48,9 +51,11 @@ def test_it_mends_the_project_and_never_the_users_own_files(crew, project, home)
 def test_it_names_broken_markers_and_agents_that_grant_more_than_they_say(crew, project):
     crew("init")
     project.write({"CLAUDE.md": "<!-- crew:end -->\n", ".crew/config.toml": "jobz = 1"})
+    project.write({".crew/recipes/mine.toml": 'stages = ["exceute"]'})
     project.write({".claude/agents/a.md": "---\nname: a\ntools: Bash(git diff:*)\n---\n"})
     report = crew("doctor", "--fix")
     assert "did you mean 'jobs'" in details(report, "error")
+    assert "did you mean 'execute'" in details(report, "error")
     assert "grants all of Bash" in details(report, "warning")
     project.write({".crew/config.toml": None})
     assert "crew:start" in details(crew("doctor", "--fix"), "error")

@@ -5,9 +5,9 @@ import tomllib
 
 import pytest
 
+from proofcrew import atomic
 from proofcrew.config.files import validate
 from proofcrew.config.settings import project_settings
-from proofcrew.hosts import atomic
 from proofcrew.hosts.claude import registration
 from proofcrew.hosts.claude.install import PLUGIN
 from proofcrew.model.errors import CrewError

@@ -4,6 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from proofcrew.hosts import json_text
+from proofcrew.model import jsonc
 
 TEXT = st.text('ab"\\{}[],: \né', max_size=5)
 VALUES = st.recursive(
@@ -39,10 +40,10 @@ GAPS = st.sampled_from(["", " ", "\n  ", " // one, }\n", '/* two " */'])
 def test_comments_outlive_every_change(gaps, size, trailing, dropped):
     items = [f'{gaps[0]}"a": "x//y"{gaps[1]}', f'{gaps[2]}"b": [1,]{gaps[3]}'][:size]
     text = "{" + ",".join(items) + ("," if trailing and items else "") + gaps[4] + "}"
-    document = json_text.load(json_text.plain(text)) | {"new": {"k": 1}}
+    document = json_text.load(jsonc.plain(text)) | {"new": {"k": 1}}
     edited = json_text.put(text, ["new", "k"], 1)
-    assert json_text.load(json_text.plain(edited)) == document
+    assert json_text.load(jsonc.plain(edited)) == document
     if document.pop(dropped, None):
         edited = json_text.drop(edited, [dropped])
-    assert json_text.load(json_text.plain(edited)) == document
+    assert json_text.load(jsonc.plain(edited)) == document
     assert [edited.count(word) for word in ("one", "two")] == [text.count(word) for word in ("one", "two")]

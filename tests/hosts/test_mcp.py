@@ -16,6 +16,7 @@ from proofcrew.engines.orders import Order
 from proofcrew.engines.start import prepare
 from proofcrew.hosts import launcher
 from proofcrew.hosts.mcp.server import Tools, make_server
+from proofcrew.model import extras
 from proofcrew.model.errors import CrewError
 from proofcrew.model.runs import Outcome, Question
 from tests.support.fake import USUAL, await_signal, plan_file, processes_under, reply, signal, until
@@ -214,4 +215,4 @@ async def test_a_mistake_is_one_line(bench, connect, monkeypatch):
 def test_a_missing_extra_names_its_install_line(monkeypatch):
     monkeypatch.setitem(sys.modules, "mcp", None)
     with pytest.raises(CrewError, match=r"pip install 'proofcrew\[mcp\]'"):
-        launcher.require_extra()
+        extras.require("mcp")

@@ -6,6 +6,7 @@ import tomllib
 import pytest
 
 from proofcrew.hosts import json_text, launcher
+from proofcrew.model import jsonc
 from proofcrew.model.errors import CrewError
 
 FILES = {
@@ -31,7 +32,7 @@ def save(home, host, text):
 
 def servers(host, path):
     text = path.read_text(encoding="utf-8-sig")
-    return (tomllib.loads(text) if host == "codex" else json_text.load(json_text.plain(text)))[SECTIONS[host]]
+    return (tomllib.loads(text) if host == "codex" else json_text.load(jsonc.plain(text)))[SECTIONS[host]]
 
 
 @hosts

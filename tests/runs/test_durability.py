@@ -69,6 +69,35 @@ def test_cancel_from_another_process_is_final(bench):
     assert (len(bench.fake.calls()), bench.kept("task.txt")) == (1, {"unfinished"})
 
 
+def test_a_deadline_ends_every_descendant(bench):
+    bench.configure(top="attempts = 1", tables="[timeouts]\nagent = 0.5\n")
+    assert start_hanging(bench).wait() == 1
+    until(lambda: not processes_under(bench.home))
+
+
+def test_attempts_stay_within_one_budget_across_a_restart(bench):
+    held = f'[ -e "$HERE/started" ] || {{ {signal("started")}; sleep 600; }}'
+    bench.fake.script(executor=f"{WRITE}; exit 1", task_2=f"{WRITE}; {held}; exit 1")
+    process = bench.project.start("run", "--recipe", "quick", "Do it")
+    until(lambda: bench.fake.saw("started"))
+    process.kill()
+    process.communicate()
+    assert bench.project.json("resume", exits=1)["tasks"][0]["attempts"] == 3
+    assert [call.attempt for call in bench.fake.calls()] == [1, 2, 2, 3]
+
+
+def test_work_that_was_done_but_not_merged_survives_a_kill_and_a_clean_up(bench):
+    bench.configure(f"test ! -e task.txt || {{ touch {bench.fake.folder}/checking; sleep 600; }}")
+    process = bench.project.start("run", "--recipe", "quick", "Do it")
+    until(lambda: bench.fake.saw("checking"))
+    process.kill()
+    process.communicate()
+    until(lambda: not processes_under(bench.home))
+    bench.project.json("gc")
+    bench.project.git("gc", "-q", "--prune=now")
+    assert bench.kept("task.txt") == {"task 1"}
+
+
 def test_a_detached_run_can_be_followed(bench):
     bench.fake.script(executor=f"echo WORKING; {await_signal('go')}; {WRITE}")
     assert bench.quick("Do it", "--detach")["status"] == "running"

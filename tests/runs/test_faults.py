@@ -4,6 +4,7 @@ import resource
 import shutil
 import signal as signals
 import subprocess
+import time
 
 import pytest
 
@@ -23,7 +24,7 @@ def test_a_journal_that_cannot_grow_is_reported_and_the_run_resumes(bench):
     assert bench.files(bench.project.json("resume")) == ["README.md", "a.txt", "b.txt", "c.txt"]
 
 
-@pytest.mark.slow
+@pytest.mark.contract
 @pytest.mark.parametrize("room", range(100, 900, 100))
 def test_a_full_disk_is_reported_and_loses_nothing(bench, tmp_path, room):
     (disk := tmp_path / "disk").mkdir()
@@ -48,7 +49,8 @@ def test_a_full_disk_is_reported_and_loses_nothing(bench, tmp_path, room):
         subprocess.run(["umount", disk], check=True)
 
 
-def test_a_run_goes_on_after_being_suspended(bench):
+def test_a_run_goes_on_after_being_suspended_past_its_deadlines(bench):
+    bench.configure(tables="[timeouts]\nagent = 2\nidle = 2\n")
     bench.fake.script(executor=f"{signal('in')}; {await_signal('go')}; {WRITE}; {signal('out')}")
     process = bench.project.start("run", "--recipe", "quick", "Do it")
     until(lambda: bench.fake.saw("in"))
@@ -56,6 +58,7 @@ def test_a_run_goes_on_after_being_suspended(bench):
     bench.fake.signal("go")
     until(lambda: bench.fake.saw("out"))
     assert bench.project.json("show")["status"] == "running"
+    time.sleep(2.2)
     process.send_signal(signals.SIGCONT)
     process.communicate()
     assert (process.returncode, len(bench.fake.calls())) == (0, 1)

@@ -51,6 +51,7 @@ def test_bad_settings(bench, settings, said):
         (["a:b", "b:a"], "cycle"),
         ([{"id": "a", "goal": "g", "need": []}], "did you mean 'tasks.needs'"),
         ([{"id": "a", "goal": "g", "role": "critic"}], "cannot write"),
+        ([{"id": "a", "goal": "g" * 200_001}], "shorten it"),
     ],
 )
 def test_bad_plans(bench, tasks, said):
@@ -66,6 +67,10 @@ def test_bad_plans(bench, tasks, said):
         (["run", "x", "--recipe", "exec"], "needs a plan"),
         (["run", "x", "--skip", "verfy"], "did you mean 'verify'"),
         (["run", "--plan", "absent.md"], "cannot read"),
+        (["run", "x", "--pr", "--skip", "PR"], "drop one of them"),
+        (["run", "x", "--base", "main"], "--base is for"),
+        (["run", "x", "--pick"], "leave out --pick"),
+        (["run", "--recipe", "review"], "no change to review"),
         (["show"], "no run here yet"),
         (["approve", "nope"], "no run 'nope'"),
         (["roles", "nobody-at-all"], "unknown role"),
@@ -81,6 +86,7 @@ def test_a_damaged_journal_is_reported_and_the_work_is_still_in_git(bench):
     branch = bench.quick()["branch"]
     (bench.project.root / ".git/crew/journal.db").write_bytes(b"not a database" * 1000)
     assert "refs/crew" in refusal(bench.project, "status")
+    assert "move it away" in str(bench.project.json("doctor", exits=1))
     assert bench.project.git("show", f"{branch}:task.txt") == "task 1"
 
 

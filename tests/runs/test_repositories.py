@@ -62,12 +62,16 @@ def test_a_submodule_is_there_for_the_checks(bench, tmp_path):
     assert bench.project.git("diff", "--name-only", "HEAD", bench.quick()["commit"]) == "task.txt"
 
 
-def test_the_user_may_rewrite_history_and_collect_garbage_meanwhile(bench):
+@pytest.mark.parametrize("rewrite", [("commit", "-q", "--amend", "-m", "Reworded"), ("rebase", "-q", "upstream")])
+def test_the_user_may_rewrite_history_and_collect_garbage_meanwhile(bench, rewrite):
+    bench.project.git("switch", "-qc", "upstream")
+    bench.project.commit({"README.md": "Theirs\n"})
+    bench.project.git("switch", "-q", "main")
     bench.project.commit({"mine": "1"})
     bench.fake.script(b=f"{signal('b')}; {await_signal('go')}; {WRITE}")
     bench.quick(*bench.plan("a", "b:a"), "--detach")
     until(lambda: bench.fake.saw("b"))
-    bench.project.git("commit", "-q", "--amend", "-m", "Reworded")
+    bench.project.git(*rewrite)
     bench.project.git("reflog", "expire", "--expire=now", "--all")
     bench.project.git("gc", "-q", "--prune=now")
     bench.fake.signal("go")

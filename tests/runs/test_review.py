@@ -135,3 +135,14 @@ def test_security_review_joins_when_the_change_calls_for_it(bench):
     bench.fake.script(executor="echo 'check the password' > login.txt")
     bench.recipe("emergency")
     assert "security-reviewer" in bench.fake.roles()
+
+
+def test_a_verifier_that_breaks_down_is_skipped_only_if_a_person_says_so(bench):
+    bench.fake.script(verifier="exit 1")
+    for decision, exits in (("approve", 0), ("reject", 1)):
+        assert "gave no answer" in bench.recipe("emergency", exits=3)["questions"][0]["text"]
+        decided = bench.project.json(decision, exits=exits)
+        assert ("went on without" in str(decided["remarks"])) == (decision == "approve")
+    bench.fake.script()
+    assert "same-vendor" in str(bench.project.json("resume")["remarks"])
+    assert [len(bench.fake.calls(role)) for role in ("executor", "verifier")] == [2, 3]

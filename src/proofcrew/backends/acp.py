@@ -2,9 +2,9 @@
 
 import asyncio
 from importlib import import_module
-from importlib.util import find_spec
 
 from proofcrew.backends.contract import Env, State, Traits, Turn
+from proofcrew.model import extras
 from proofcrew.model.agents import Fault, Reply
 
 TRAITS = Traits(takes_files=("image/", "application/pdf"))
@@ -19,8 +19,8 @@ def state(_env: Env) -> State:
 
 
 async def take(turn: Turn) -> Reply:
-    if find_spec("acp") is None:
-        return Reply(fault=Fault("missing", "ACP agents need an extra; run `pip install 'proofcrew[acp]'`"))
+    if advice := extras.lacking("acp"):
+        return Reply(fault=Fault("missing", advice))
     await asyncio.to_thread(import_module, "acp")  # most of a second, in which other agents must still be heard
     from proofcrew.backends import acp_client
 

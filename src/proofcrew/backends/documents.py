@@ -1,14 +1,14 @@
 """Reading the CLIs' own settings files."""
 
 import json
-import re
 from pathlib import Path
 from typing import Any, TypeVar
 
 import msgspec
 
+from proofcrew.model import jsonc
+
 T = TypeVar("T")
-_STRING = r'("(?:[^"\\\n]|\\.)*+")'
 
 
 class Unreadable(Exception):
@@ -20,9 +20,7 @@ class Unreadable(Exception):
 
 def parse_json(text: str) -> Any:
     """JSON with the comments and trailing commas that these CLIs allow."""
-    for extra in (r"//[^\n]*|/\*.*?\*/", r",(?=\s*[\]}])"):
-        text = re.sub(f"{_STRING}|{extra}", lambda found: found[1] or "", text, flags=re.S)
-    return json.loads(text.strip() or "{}")
+    return json.loads(jsonc.plain(text).strip() or "{}")
 
 
 def read(path: Path, kind: type[T]) -> T:

@@ -126,11 +126,9 @@ def _crash(error: Exception) -> NoReturn:
     import traceback
 
     if type(error) in (sqlite3.DatabaseError, sqlite3.OperationalError):
-        _fail(
-            f"the journal (crew/journal.db in the git folder) cannot be used: {error}; free some disk or, if it is"
-            " damaged, move it away. `git for-each-ref refs/crew` lists all the work",
-            2,
-        )
+        from proofcrew.store.journal import unusable
+
+        _fail(unusable(error), 2)
     with tempfile.NamedTemporaryFile("w", prefix="crew-crash-", suffix=".log", delete=False) as log:
         traceback.print_exception(error, file=log)
     _fail(f"crew has a bug ({error!r}); no work is lost. Please report it with {log.name}", 70)

@@ -25,7 +25,7 @@ class Files(Struct, frozen=True):
         """A manifest that is broken may be the very thing to fix, so it only tells us nothing."""
         try:
             return _table(parse(self.text(path)))
-        except ValueError:
+        except (ValueError, RecursionError):
             return {}
 
 

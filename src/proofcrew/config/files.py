@@ -7,6 +7,7 @@ from typing import Any, TypeVar, cast, get_args, get_origin
 import msgspec
 
 from proofcrew.model.errors import CrewError, unknown
+from proofcrew.places import user_settings_file
 
 T = TypeVar("T")
 MAX_BYTES = 2 << 20
@@ -38,9 +39,7 @@ def parse_toml(text: str, source: object) -> dict[str, Any]:
 
 
 def user_folder() -> Path:
-    from platformdirs import user_config_path
-
-    return user_config_path("crew")
+    return Path(user_settings_file()).parent
 
 
 def _refuse_unknown_keys(value: object, kind: Any, where: str) -> None:

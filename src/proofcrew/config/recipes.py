@@ -66,6 +66,17 @@ def recipe_files(root: Path | None) -> dict[str, Path]:
     return {path.stem.lower(): path for path in paths}
 
 
+def all_recipes(root: Path, roles: Mapping[str, Role]) -> tuple[list[Recipe], list[str]]:
+    """Those that can be read, and what is wrong with the others."""
+    found, problems = list[Recipe](), list[str]()
+    for path in recipe_files(root).values():
+        try:
+            found.append(read_recipe(path, roles))
+        except CrewError as error:
+            problems.append(str(error))
+    return found, problems
+
+
 def load_recipe(root: Path | None, name: str, roles: Mapping[str, Role]) -> Recipe:
     files = recipe_files(root)
     if name.lower() in files:

@@ -1,14 +1,14 @@
 """Settings in layers: built in, the user's, the project's, `CREW_*` variables, flags."""
 
-import os
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, cast
 
-import msgspec
 from msgspec.structs import replace
 
+from proofcrew import atomic
 from proofcrew.config.files import parse_toml, read_text, user_folder, validate
+from proofcrew.config.variables import from_variables
 from proofcrew.model.errors import CrewError
 from proofcrew.model.settings import McpServer, Settings
 
@@ -30,23 +30,6 @@ def read_layer(path: Path) -> Layer:
     return parse_layer(read_text(path), path) if path.exists() else {}
 
 
-def _variables() -> Layer:
-    """`CREW_JOBS=2`, `CREW_TIMEOUTS_IDLE=60`; lists are separated by commas."""
-    layer: Layer = {}
-    given = {name[5:].lower(): value for name, value in os.environ.items() if name.startswith("CREW_") and value}
-    for name, default in msgspec.structs.asdict(Settings()).items() if given else ():
-        if isinstance(default, dict | msgspec.Struct):
-            found = {key[len(name) + 1 :]: value for key, value in given.items() if key.startswith(f"{name}_")}
-        elif name in given and isinstance(default, list):
-            found = [part.strip() for part in given[name].split(",")]
-        else:
-            found = given.get(name)
-        if found:
-            validate({name: found}, Settings, f"CREW_{name.upper()}")
-            layer[name] = found
-    return layer
-
-
 def _merged(lower: Layer, upper: Mapping[str, Any]) -> Layer:
     merged = dict(lower)
     for key, value in upper.items():
@@ -63,7 +46,7 @@ def load_settings(project: Layer, flags: Mapping[str, Any] | None = None) -> Set
     given = {key: value for key, value in (flags or {}).items() if value not in (None, (), [], {})}
     if misplaced := [table for table in USER_ONLY if table in project]:
         raise CrewError(f"{PROJECT_FILE} may not hold [{misplaced[0]}]; move it to {user_folder() / 'config.toml'}")
-    settings = _merged(_merged(read_layer(user_folder() / "config.toml"), project), _variables())
+    settings = _merged(_merged(read_layer(user_folder() / "config.toml"), project), from_variables())
     if "checks" in given:
         settings["checks"] = {}
     return validate(_merged(settings, given), Settings, "options")
@@ -103,4 +86,4 @@ def add_to_project(root: Path, key: str, values: list[str]) -> None:
     document = tomlkit.parse(read_text(path) if path.exists() else "")
     document[key] = list(dict.fromkeys([*document.unwrap().get(key, []), *values]))
     path.parent.mkdir(exist_ok=True)
-    path.write_text(document.as_string(), encoding="utf-8", newline=ending)
+    atomic.replace(path, document.as_string().replace("\n", ending).encode())

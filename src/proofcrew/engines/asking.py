@@ -113,6 +113,8 @@ async def ask(enquiry: Enquiry, say: Callable[[str, str], None]) -> tuple[Reply,
             attempt, route = await call(run, "ask", steps.Consult(request, ""), routes)
         except Halt as halt:
             return Reply(fault=Fault("quota", halt.reason)), routes[0]
+    if not (attempt.reply.fault or role.writes or attempt.reply.text.strip()):
+        return replace(attempt.reply, fault=Fault("invalid", f"the {role.name} gave no answer; ask again")), route
     named = attempt.reply.conversation and f"{route.backend}:{attempt.reply.conversation}"
     return replace(attempt.reply, conversation=named), route
 

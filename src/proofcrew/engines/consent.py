@@ -3,6 +3,7 @@
 import msgspec
 from msgspec.structs import replace
 
+from proofcrew import atomic
 from proofcrew.git.repo import Repo
 from proofcrew.model.settings import Settings
 
@@ -16,9 +17,7 @@ def answers(repo: Repo) -> dict[str, bool]:
 
 def save_answer(repo: Repo, backend: str, allowed: bool) -> None:
     repo.state.mkdir(exist_ok=True)
-    draft = repo.state / f"{_FILE}.new"
-    draft.write_bytes(msgspec.json.encode(answers(repo) | {backend: allowed}))
-    draft.replace(repo.state / _FILE)
+    atomic.replace(repo.state / _FILE, msgspec.json.encode(answers(repo) | {backend: allowed}))
 
 
 def with_consent(settings: Settings, repo: Repo | None) -> Settings:

@@ -9,8 +9,8 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from proofcrew.engines.background import in_background
-from proofcrew.engines.temporal import require_extra
 from proofcrew.git.repo import Repo, find_repo
+from proofcrew.model import extras
 from proofcrew.model.errors import CrewError
 from proofcrew.model.notes import LONGEST_NOTE, USER, Note
 from proofcrew.model.runs import CANCELLED, REFS, Answer, Question, Spec, budget_key
@@ -71,7 +71,7 @@ def _has_driver(record: Record) -> bool:
 
 def _driver(spec: Spec) -> Callable[[Repo, Record, Callable[[], None]], None]:
     if spec.settings.engine == "temporal":
-        require_extra()
+        extras.require("temporal")
         from proofcrew.engines.temporal.lending import drive
     else:
         from proofcrew.engines.local import drive
@@ -80,7 +80,7 @@ def _driver(spec: Spec) -> Callable[[Repo, Record, Callable[[], None]], None]:
 
 def create(repo: Repo, spec: Spec) -> Handle:
     if spec.settings.engine == "temporal":
-        require_extra()
+        extras.require("temporal")
         from proofcrew.engines.temporal.lending import check
 
         check(repo, spec)

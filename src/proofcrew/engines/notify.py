@@ -4,6 +4,7 @@ from typing import Any
 
 from proofcrew.config.settings import load_settings
 from proofcrew.engines.report import Report, report
+from proofcrew.model import extras
 from proofcrew.model.errors import CrewError
 from proofcrew.model.ship_settings import Occasion
 from proofcrew.model.text import headline, printable
@@ -26,6 +27,7 @@ def _as_webhook(url: str) -> str:
 
 
 def _deliver(url: str, text: str) -> bool:
+    extras.require("notify")
     import apprise
 
     sender: Any = apprise.Apprise()
@@ -43,8 +45,6 @@ def send(occasion: Occasion, text: str) -> str:
     try:
         text = redacted(printable(text)).translate(_HARMLESS)
         failed = [str(number) for number, url in enumerate(_addresses(occasion), 1) if not _deliver(url, text)]
-    except ImportError:
-        return "no notification was sent; install `proofcrew[notify]`"
     except CrewError as error:
         return f"no notification was sent: {error}"
     except Exception as error:  # from any of Apprise's plugins; its message may hold the address

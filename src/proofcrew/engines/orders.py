@@ -14,14 +14,13 @@ from proofcrew.config.plans import is_prose, parse_plan
 from proofcrew.config.recipes import load_recipe, without
 from proofcrew.config.roles import require_role
 from proofcrew.model.errors import CrewError, unknown
-from proofcrew.model.plans import Plan
+from proofcrew.model.plans import LONGEST_REQUEST, Plan
 from proofcrew.model.recipes import KINDS, Recipe, Stage
 from proofcrew.model.results import Signals
 from proofcrew.model.roles import Role
 from proofcrew.model.runs import OWN_PLAN
 from proofcrew.process.keys import redacted, refuse_keys_in
 
-LONGEST_REQUEST = 200_000  # characters
 OF_A_CHANGE = ("review", "document")  # stages that need no request
 _USE_A_PLAN = ("execute", "plan", "plan-review")
 _QUESTION = re.compile(r"(explain|describe|how|why|what|where|which|who|does|is|are)\b|.*[?\uff1f]\Z", re.I | re.S)
@@ -99,6 +98,12 @@ def check_input(order: Order, recipe: Recipe) -> None:
         raise CrewError(f"the request is over {LONGEST_REQUEST:,} characters; commit the detail as a file and name it")
     if order.pr and not (recipe.changes_code or recipe.has("route")):
         raise CrewError(f"the recipe {recipe.name} changes no code, so there is nothing to publish; leave out --pr")
+    if order.pr and "pr" in map(str.lower, order.skip):
+        raise CrewError("--pr asks for the stage that --skip leaves out; drop one of them")
+    if order.base and recipe.stages[0].kind not in OF_A_CHANGE:
+        raise CrewError("--base is for the recipes review and doc; to start from another commit, switch to it first")
+    if order.pick and not any(map(recipe.has, ("brainstorm", "council"))):
+        raise CrewError(f"the recipe {recipe.name} weighs no options; leave out --pick, or use --recipe feature")
     if order.plan and not any(map(recipe.has, _USE_A_PLAN)):
         raise CrewError(f"no stage of the recipe {recipe.name} uses a plan; leave out --plan, or use --recipe exec")
     if order.plan and not order.request and any(stage.writes and not stage.prompt for stage in recipe.stages):

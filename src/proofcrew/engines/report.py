@@ -93,6 +93,12 @@ def _carry_forward(state: Report) -> CarryForward:
     return CarryForward(done[:20], [*left[:20], *([headline(state.reason, 300)] if state.reason else [])], command)
 
 
+def _task_status(written: str, state: str, cancelled: bool) -> str:
+    if cancelled and written == "waiting":
+        return "cancelled"
+    return "interrupted" if state != "running" and written in _UNDER_WAY else written
+
+
 def report(record: Record) -> Report:
     state = status(record, record.row())
     row, calls, usage = record.row(), record.calls(), record.usage()
@@ -105,7 +111,7 @@ def report(record: Record) -> Report:
     tasks = [
         TaskReport(
             task.id,
-            task.status if state == "running" or task.status not in _UNDER_WAY else "interrupted",
+            _task_status(task.status, state, row.cancel),
             task.attempts,
             task.role,
             task.goal,

@@ -24,7 +24,7 @@ from proofcrew.model.commit_style import style_of
 from proofcrew.model.errors import CrewError
 from proofcrew.model.recipes import Recipe
 from proofcrew.model.roles import Role
-from proofcrew.model.runs import NO_CHECK, Casting, Spec
+from proofcrew.model.runs import NO_CHANGE, NO_CHECK, Casting, Spec
 from proofcrew.model.settings import Settings
 from proofcrew.model.shipping import Shipping
 from proofcrew.model.text import counted, headline
@@ -72,12 +72,21 @@ def _starting_point(repo: Repo, head: str, order: Order, recipe: Recipe, notices
     return head
 
 
+def _review_base(repo: Repo, order: Order, recipe: Recipe, base: str) -> str:
+    if (first := recipe.stages[0].kind) not in OF_A_CHANGE:
+        return base
+    start = fork_point(repo, order.base)
+    if first == "review" and repo.tree(start) == repo.tree(base):
+        raise CrewError(NO_CHANGE)
+    return start
+
+
 def _with_shipping(repo: Repo, settings: Settings, order: Order, subjects: list[str]) -> Settings:
     wishes = settings.pr
     if order.pr and find_remotes(repo, None, wishes.remote) is None:
         raise CrewError("--pr needs a remote; add one with `git remote add origin URL`")
     style = style_of(subjects) if wishes.commit_style == "auto" else wishes.commit_style
-    publish = wishes.publish if order.pr is None else order.pr
+    publish = wishes.publish and "pr" not in map(str.lower, order.skip) if order.pr is None else order.pr
     return replace(settings, pr=replace(wishes, commit_style=style, publish=publish))
 
 
@@ -98,6 +107,7 @@ def prepare(repo: Repo, order: Order, ask_consent: Callable[[Offer], bool] | Non
     head = repo.head()
     base = _starting_point(repo, head, order, recipe, notices)
     check_input(order, recipe)
+    review_base = _review_base(repo, order, recipe, base)
     plan, recipe, handoffs = plan_for(order, recipe, roster.roles)
     stages = [stage for one in (recipe, *choices.values()) for stage in one.stages]
     needed = [
@@ -135,7 +145,7 @@ def prepare(repo: Repo, order: Order, ask_consent: Callable[[Offer], bool] | Non
         handoffs=handoffs,
         plan=plan,
         choices=choices,
-        review_base=fork_point(repo, order.base) if recipe.stages[0].kind in OF_A_CHANGE else base,
+        review_base=review_base,
         subjects=subjects[:5],
         yes=order.yes,
         attended=order.attended,

@@ -90,8 +90,18 @@ class Reading(Struct, frozen=True):
     history: bool = True
     routes: list[Route] | None = None
     needed: bool = False  # if it gives no answer the run fails, rather than going on without
+    missed: bool = False  # if it breaks down, a person says whether the run goes on without
     spare: bool = False  # not even worth a wait, a question or a login
     recall: str = ""
+
+
+async def _goes_without(run: Run, key: str, reading: Reading, fault: Fault) -> bool:
+    if reading.spare or reading.needed or fault.kind in UNUSABLE:
+        return reading.spare
+    if not reading.missed or fault.kind == "invalid":  # it did look, and gave nothing that could block
+        return True
+    text = f"the {reading.role} gave no answer ({fault.message}); accept the work without its review?"
+    return (await run.ctx.wait_for_person(key, Question("review", text))).approved
 
 
 async def read(run: Run, key: str, reading: Reading, result: str = "") -> tuple[Attempt, Route] | None:
@@ -110,7 +120,7 @@ async def read(run: Run, key: str, reading: Reading, result: str = "") -> tuple[
             attempt, route = await call(run, f"{key}/{number}", request, routes, patient=not reading.spare)
         if (fault := attempt.reply.fault) is None:
             return attempt, route
-        if reading.spare or not (reading.needed or fault.kind in UNUSABLE):
+        if await _goes_without(run, f"{key}/{number}/missed", reading, fault):
             await run.remark(f"{key}/silent", role.name, f"gave no answer, so the run went on without: {fault.message}")
             break
         if not await run.renewed(f"{key}/{number}/failed"):

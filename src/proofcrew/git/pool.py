@@ -11,6 +11,7 @@ import msgspec
 from msgspec import Struct
 from platformdirs import user_cache_path
 
+from proofcrew import atomic
 from proofcrew.git.commits import commit_tree, keep
 from proofcrew.git.repo import Repo
 from proofcrew.git.worktree import Worktree, remove
@@ -63,9 +64,7 @@ def borrow(repo: Repo, purpose: Purpose) -> Worktree:
 
 def sign_lease(worktree: Worktree, ref: str = "", parent: str = "") -> Lease:
     lease = Lease(uuid.uuid4().hex, ref, parent)
-    draft = worktree.private / "lease.new"
-    draft.write_bytes(msgspec.json.encode((lease, str(worktree.path))))
-    draft.replace(worktree.private / "lease")
+    atomic.replace(worktree.private / "lease", msgspec.json.encode((lease, str(worktree.path))))
     return lease
 
 

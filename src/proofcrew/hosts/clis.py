@@ -16,6 +16,7 @@ from proofcrew.hosts.edits import Edit, whole_file
 from proofcrew.hosts.installation import Installation, not_ours, skill
 from proofcrew.hosts.launcher import NAME
 from proofcrew.hosts.ledger import Proposal
+from proofcrew.model import jsonc
 
 _TABLE = f"mcp_servers.{NAME}"
 _TAKEN = f"it has a server named {NAME!r} that is not crew's"
@@ -25,7 +26,7 @@ def _json_entry(path: Path, section: str, entry: dict[str, Any]) -> Edit:
     keys = [section, NAME]
 
     def add(text: str) -> str:
-        if (found := json_text.get(json_text.plain(text), keys)) is None:
+        if (found := json_text.get(jsonc.plain(text), keys)) is None:
             return json_text.put(text, keys, entry)
         if not launcher.is_ours(found):
             raise ValueError(_TAKEN)
@@ -35,7 +36,7 @@ def _json_entry(path: Path, section: str, entry: dict[str, Any]) -> Edit:
         return json_text.put(text, keys, merged)
 
     def remove(text: str) -> str:
-        return json_text.drop(text, keys) if launcher.is_ours(json_text.get(json_text.plain(text), keys)) else text
+        return json_text.drop(text, keys) if launcher.is_ours(json_text.get(jsonc.plain(text), keys)) else text
 
     return Edit(path, add, remove)
 

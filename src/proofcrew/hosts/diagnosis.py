@@ -1,6 +1,7 @@
 """`crew doctor`'s checks of the machine and the project. None of them starts a coding CLI."""
 
 import re
+import sqlite3
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Literal
@@ -8,13 +9,16 @@ from typing import Literal
 from msgspec import Struct
 
 from proofcrew.backends import registry
+from proofcrew.config.recipes import all_recipes
+from proofcrew.config.roles import load_roles
 from proofcrew.config.settings import project_settings
 from proofcrew.engines.project import with_detected
-from proofcrew.git.repo import find_repo, output, run_git
+from proofcrew.git.repo import find_repo, output, repo_if_any, run_git
 from proofcrew.model.errors import CrewError
 from proofcrew.model.runs import NO_CHECK
 from proofcrew.model.settings import Settings
 from proofcrew.process.sandbox import find_sandbox
+from proofcrew.store.journal import existing, unusable
 
 _OLDEST_GIT = (2, 38)
 
@@ -65,8 +69,22 @@ def _sandbox(settings: Settings) -> Check:
     return Check("sandbox", "warning", f"agents and checks can write wherever you can: {why}")
 
 
+def _recipes(root: Path) -> Iterator[Check]:
+    return (Check("recipes", "error", problem) for problem in all_recipes(root, load_roles(root).roles)[1])
+
+
+def _journal(root: Path) -> Iterator[Check]:
+    try:
+        if (repo := repo_if_any(root)) and (journal := existing(repo.state)):
+            journal.recent(1)
+    except (sqlite3.DatabaseError, CrewError) as error:
+        yield Check("journal", "error", str(error) if isinstance(error, CrewError) else unusable(error))
+
+
 def machine_checks(root: Path) -> Iterator[Check]:
     yield _git(root)
+    yield from _journal(root)
+    yield from _recipes(root)
     try:
         settings = project_settings(root)
         yield _project(root, settings)

@@ -1,6 +1,6 @@
 """Changing a JSON document's text in place, so that every byte outside the change stays as its author left it.
 
-`put` and `drop` keep comments and trailing commas. `load` and `get` refuse them, unless given `plain(text)`.
+`put` and `drop` keep comments and trailing commas. `load` and `get` refuse them, unless given `jsonc.plain(text)`.
 """
 
 import json
@@ -8,10 +8,11 @@ import re
 from collections.abc import Sequence
 from typing import Any, NamedTuple, cast
 
+from proofcrew.model.jsonc import plain, uncommented
+
 Keys = Sequence[str | int]
 _GAP = re.compile(r"[\s,:]*")
 _DECODER = json.JSONDecoder()
-_STRING = r'"(?:[^"\\\n]|\\.)*+"'
 
 
 class _Item(NamedTuple):
@@ -19,22 +20,6 @@ class _Item(NamedTuple):
     start: int  # of the key, in an object
     value: int
     end: int
-
-
-def _blanked(text: str, pattern: str) -> str:
-    def blank(found: re.Match[str]) -> str:
-        return found[1] or re.sub(r"[^\r\n]", " ", found[0])
-
-    return re.sub(f"({_STRING})|{pattern}", blank, text, flags=re.S)
-
-
-def _uncommented(text: str) -> str:
-    return _blanked(text, r"//[^\n]*|/\*.*?\*/")
-
-
-def plain(text: str) -> str:
-    """With spaces for the comments and trailing commas that some programs allow, so that nothing else moves."""
-    return _blanked(_uncommented(text), r",(?=\s*[\]}])")
 
 
 def load(text: str) -> dict[str, Any]:
@@ -130,7 +115,7 @@ def put(text: str, keys: Keys, value: object) -> str:
 
 def _cut_between_comments(text: str, item: _Item) -> str:
     """Takes out only the item and one comma."""
-    code = _uncommented(text)
+    code = uncommented(text)
     before, after = code[: item.start].rstrip(), code[item.end :].lstrip()
     if after.startswith(","):
         comma = len(code) - len(after)

@@ -3,10 +3,8 @@
 import os
 import re
 import sys
-from importlib.util import find_spec
 from typing import Any, cast
 
-from proofcrew.model.errors import CrewError
 from proofcrew.process.keys import withheld
 
 NAME = "crew"  # of the server, in every host
@@ -16,11 +14,6 @@ _NEEDED = re.compile(
     r"|CLAUDE_CONFIG_DIR|CODEX_HOME|GEMINI_CLI_HOME|OPENCLAW_(STATE_DIR|CONFIG_PATH)|XDG_(CONFIG|DATA|STATE|CACHE)_HOME"
     r"|(HTTPS?|NO)_PROXY|SSL_CERT_FILE|NODE_EXTRA_CA_CERTS"
 )
-
-
-def require_extra() -> None:
-    if find_spec("mcp") is None or find_spec("mcp_types") is None:  # the second came with version 2
-        raise CrewError("the MCP server needs an extra; run `pip install 'proofcrew[mcp]'`")
 
 
 def command() -> list[str]:

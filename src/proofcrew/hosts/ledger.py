@@ -9,11 +9,11 @@ from pathlib import Path
 import msgspec
 from msgspec import Struct
 
+from proofcrew import atomic
 from proofcrew.config.files import MAX_BYTES
-from proofcrew.hosts import atomic
 from proofcrew.hosts.edits import Edit
-from proofcrew.hosts.places import folder_key, state_folder
 from proofcrew.model.errors import CrewError
+from proofcrew.places import folder_key, state_folder
 
 _BOM = "\ufeff"
 

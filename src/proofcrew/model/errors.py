@@ -2,6 +2,8 @@
 
 from collections.abc import Iterable
 
+_LISTED = 60
+
 
 class CrewError(Exception):
     """A mistake in usage, settings or input. The message is one line and ends with the remedy."""
@@ -14,4 +16,5 @@ def unknown(what: str, name: str, known: Iterable[str]) -> CrewError:
     names = sorted(known)
     if nearest := get_close_matches(name.lower(), names, n=1):
         return CrewError(f"unknown {what} {name!r}; did you mean {nearest[0]!r}?")
-    return CrewError(f"unknown {what} {name!r}; use one of: {', '.join(names[:40]) or '(there are none)'}")
+    listed = ", ".join(names[:_LISTED]) + (f" and {len(names) - _LISTED} more" if names[_LISTED:] else "")
+    return CrewError(f"unknown {what} {name!r}; use one of: {listed or '(there are none)'}")

@@ -6,6 +6,7 @@ from graphlib import CycleError, TopologicalSorter
 from msgspec import Struct
 
 MAX_TASKS = 2000
+LONGEST_REQUEST = 200_000  # characters, of a request or a goal
 _ID = re.compile(r"\w+([.-]\w+)*")
 
 
@@ -40,6 +41,8 @@ class Plan(Struct, frozen=True, omit_defaults=True):
                 raise ValueError(f"two tasks have the id {task.id!r}; rename one")
             if not task.goal.strip():
                 raise ValueError(f"task {task.id!r} has an empty goal; say what it should do")
+            if len(task.goal) > LONGEST_REQUEST:
+                raise ValueError(f"the goal of {task.id!r} is over {LONGEST_REQUEST:,} characters; shorten it")
             seen.add(task.id.casefold())
         ids = {task.id for task in self.tasks}
         for task in self.tasks:

@@ -15,6 +15,7 @@ from proofcrew.model.shipping import Shipping
 Status = Literal["verified", "answered", "unchecked", "failed", "waiting", "cancelled", "running", "interrupted"]
 REFS = "refs/crew"  # under which every attempt of every run stays reachable
 OWN_PLAN = "The user's own plan. Turn it into tasks, keeping its steps, order and criteria"  # a hand-off's title
+NO_CHANGE = "there is no change to review; name what to compare with, as in `--base main`"
 NO_CHECK = (
     "found no check that could prove the work; pass --check CMD, add [checks] to .crew/config.toml, or pass --no-check"
 )

@@ -12,6 +12,7 @@ from proofcrew.process.spawn import MAX_LINE, Site, start
 
 TAIL = 1 << 20  # bytes kept from the end of each stream
 LINGER = 2.0  # seconds that a command gets to exit after its last word
+_SUSPENDED = 2.0  # seconds between two looks, past which it was we who stood still
 NEAR = 0.8  # the share of a deadline at which to warn
 
 Ending = Literal["exit", "finished", "deadline", "idle"]
@@ -55,8 +56,12 @@ class Watchdog:
     async def until(self, done: "asyncio.Future[Any]") -> Ending:
         warned: set[str] = set()
         tick = min(0.5, self._deadline / 10, self._idle / 10)
+        began = before = self.started
         while not (await asyncio.wait([done], timeout=tick))[0]:
             now = time.monotonic()
+            if now - before > _SUSPENDED:  # as by Ctrl-Z; its output and its exit have yet to be read
+                began, self._heard = began + now - before, now
+            before = now
             silent = now - self._heard
             due = silent > (1 if "idle" in warned else NEAR) * self._idle
             if due and self._active_within and await asyncio.to_thread(self._active_within, silent):
@@ -64,7 +69,7 @@ class Watchdog:
             if now - self._finished > LINGER:
                 return "finished"
             clocks: list[tuple[Ending, float, float, str]] = [
-                ("deadline", now - self.started, self._deadline, "running"),
+                ("deadline", now - began, self._deadline, "running"),
                 ("idle", now - self._heard, min(self._idle, self._patience() or self._idle), "silent"),
             ]
             for ending, spent, limit, state in clocks:

@@ -7,6 +7,7 @@ from pathlib import Path
 import msgspec
 from msgspec import Struct
 
+from proofcrew import atomic
 from proofcrew.model.agents import Call, Reply
 from proofcrew.process.locks import is_locked
 from proofcrew.process.spawn import Site, uninterrupted
@@ -54,10 +55,7 @@ async def unless_taken_over(
         name: site.env[name] for name in ("PATH", "PYTHONPATH", "CREW_CHECKOUT", "CREW_WORKTREE") if name in site.env
     }
     seat = seat_file(record, call.task)
-    seat.with_suffix(".new").write_bytes(
-        msgspec.json.encode(Seat(str(site.path), call.route.backend, conversations[-1], env))
-    )
-    seat.with_suffix(".new").replace(seat)
+    atomic.replace(seat, msgspec.json.encode(Seat(str(site.path), call.route.backend, conversations[-1], env)))
     record.log("info", "takeover", "taken over by you", task=call.task)
     try:
         while wanted():

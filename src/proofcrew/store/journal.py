@@ -71,6 +71,13 @@ def existing(folder: Path) -> Journal | None:
     return Journal(folder) if (folder / FILE).exists() else None
 
 
+def unusable(error: Exception) -> str:
+    return (
+        f"the journal (crew/{FILE} in the git folder) cannot be used: {error}; free some disk or, if it is damaged,"
+        " move it away. `git for-each-ref refs/crew` lists every finished attempt"
+    )
+
+
 def no_run(name: str | None) -> CrewError:
     if name:
         return CrewError(f"there is no run {name!r} here; `crew status` lists them")

@@ -6,7 +6,7 @@ import subprocess
 import click
 
 from proofcrew.cli import panes
-from proofcrew.cli.output import at_terminal, run_argument, say
+from proofcrew.cli.output import at_terminal, json_option, run_argument, say
 from proofcrew.cli.progress import progress
 from proofcrew.cli.summary import present
 from proofcrew.engines import attaching, control
@@ -15,7 +15,7 @@ from proofcrew.model.errors import CrewError
 from proofcrew.store.record import Record
 
 
-def _follow(record: Record, beside: panes.Panes | None = None) -> int:
+def _follow(record: Record, beside: panes.Panes | None = None, *, as_json: bool = False) -> int:
     def look() -> None:
         tick()
         if beside:
@@ -27,7 +27,7 @@ def _follow(record: Record, beside: panes.Panes | None = None) -> int:
     finally:
         if beside:
             beside.show([])
-    return present(report(record), as_json=False)
+    return present(report(record), as_json)
 
 
 @click.command()
@@ -49,17 +49,18 @@ def attach(name: str | None, task: str | None, shell: bool) -> int:
 @click.command()
 @run_argument
 @click.option("--tmux", is_flag=True, help="Give each live agent a pane.")
-def watch(name: str | None, tmux: bool) -> int:
+@json_option
+def watch(name: str | None, tmux: bool, as_json: bool) -> int:
     """Follow a run until it ends or needs you."""
     record = control.find(name).record
     if not tmux or report(record).status != "running":
-        return _follow(record)
+        return _follow(record, as_json=as_json)
     if pane := os.environ.get("TMUX_PANE"):
-        return _follow(record, panes.Panes(record, pane))
+        return _follow(record, panes.Panes(record, pane), as_json=as_json)
     session = f"crew-{record.id}"
     panes.tmux("new-session", "-d", "-s", session, *panes.crew("watch", record.id, "--tmux"))
-    if not at_terminal():
+    if as_json or not at_terminal():
         say(f"`tmux attach -t {session}` shows it")
-        return 0
+        return present(report(record), as_json) if as_json else 0
     subprocess.run(["tmux", "attach", "-t", session], check=False)
     return present(report(record), as_json=False)

@@ -33,7 +33,7 @@ def _present(items: list[Item], dry_run: bool, as_json: bool) -> None:
 
 @click.group()
 def worktree() -> None:
-    """The pooled worktrees in which agents and checks run. They hold no work that is not under refs/crew too."""
+    """The pooled worktrees in which agents and checks run. Removing one never loses work."""
 
 
 def _show(name: str | None, as_json: bool, *, sizes: bool) -> None:

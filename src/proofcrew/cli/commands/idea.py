@@ -9,6 +9,7 @@ from proofcrew.cli.options import text_or_stdin
 from proofcrew.cli.output import json_option, print_json, styled, table
 from proofcrew.git.repo import find_repo
 from proofcrew.model.errors import CrewError
+from proofcrew.model.plans import LONGEST_REQUEST
 from proofcrew.model.text import headline
 from proofcrew.store.database import transaction
 from proofcrew.store.ideas import STAGES, Idea, Ideas
@@ -46,8 +47,8 @@ def idea() -> None:
 @json_option
 def add(words: tuple[str, ...], as_json: bool) -> None:
     """File an idea, as a spark."""
-    if not (text := text_or_stdin(" ".join(words)).strip()):
-        raise CrewError("the idea is empty; say it in a sentence")
+    if not 0 < len(text := text_or_stdin(" ".join(words)).strip()) <= LONGEST_REQUEST:
+        raise CrewError(f"an idea has 1 to {LONGEST_REQUEST:,} characters; say it in a few sentences")
     with transaction((ideas := _ideas()).database):
         added = ideas.add(text)
     _show(ideas, added, as_json)

@@ -10,6 +10,7 @@ from proofcrew.cli.output import say
 from proofcrew.git.repo import project_root
 from proofcrew.hosts.claude import install
 from proofcrew.hosts.claude.scope import USER, Scope
+from proofcrew.model import extras
 from proofcrew.model.errors import CrewError
 from proofcrew.model.host_settings import Coexistence, Maturity, Output, StatusLine
 from proofcrew.model.text import counted
@@ -50,12 +51,12 @@ def _install(scope: Scope, options: dict[str, Any], *, config: bool = False) -> 
 
 
 def _install_elsewhere(host: str, force: bool, options: dict[str, Any]) -> None:
-    from proofcrew.hosts import clis, launcher
+    from proofcrew.hosts import clis
     from proofcrew.hosts.openclaw import install as openclaw
 
     if given := [name for name in ("config", *_CHOICES) if options.pop(name)]:
         raise CrewError(f"--{given[0].replace('_', '-')} is only for Claude Code; leave it out")
-    launcher.require_extra()
+    extras.require("mcp")
     found = openclaw.propose(force=force) if host == "openclaw" else clis.propose(host)
     for notice in found.notices:
         say(notice, "warning")

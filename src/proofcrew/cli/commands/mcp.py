@@ -5,12 +5,13 @@ import asyncio
 import click
 
 from proofcrew.hosts import launcher
+from proofcrew.model import extras
 
 
 @click.command()
 def mcp() -> None:
     """Serve crew's tools over MCP, on stdin and stdout. `crew init --host NAME` registers it with a host."""
-    launcher.require_extra()
+    extras.require("mcp")
     from proofcrew.hosts.mcp.server import serve
 
     launcher.drop_unresolved()

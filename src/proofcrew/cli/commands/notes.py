@@ -67,7 +67,8 @@ def list_notes(kind: str | None, limit: int, markdown: bool, everywhere: bool, a
 @click.argument("number", type=_NUMBER, required=False)
 @click.argument("text", required=False)
 @_global_option
-def edit(number: int | None, text: str | None, everywhere: bool) -> None:
+@json_option
+def edit(number: int | None, text: str | None, everywhere: bool, as_json: bool) -> None:
     """Give a note a new TEXT, or edit it, or all of them, as Markdown in your editor."""
     store = _store(everywhere)
     chosen = [store.get(number)] if number else [note for note in store.latest() if not note.file]
@@ -75,25 +76,31 @@ def edit(number: int | None, text: str | None, everywhere: bool) -> None:
         notebook.edit(store, chosen, lambda document: click.edit(document, extension=".md"))
     else:
         notebook.change(store, chosen, [replace(chosen[0], text=text_or_stdin(text))])
+    if as_json:
+        print_json({"notes": [note for note in store.latest() if number in (None, note.id)]})
 
 
 @notes.command()
 @click.argument("numbers", metavar="NUMBER...", type=_NUMBER, nargs=-1, required=True)
 @_global_option
-def rm(numbers: tuple[int, ...], everywhere: bool) -> None:
+@json_option
+def rm(numbers: tuple[int, ...], everywhere: bool, as_json: bool) -> None:
     """Delete notes."""
     store = _store(everywhere)
-    notebook.change(store, [store.get(number) for number in numbers], [])
+    notebook.change(store, chosen := [store.get(number) for number in dict.fromkeys(numbers)], [])
+    print_json({"removed": chosen}) if as_json else click.echo(f"deleted {counted(len(chosen), 'note')}")
 
 
 @notes.command()
 @click.argument("numbers", metavar="[NUMBER]...", type=_NUMBER, nargs=-1)
-def share(numbers: tuple[int, ...]) -> None:
+@json_option
+def share(numbers: tuple[int, ...], as_json: bool) -> None:
     """Move notes, by default all, into .crew/notes/ for the team to commit."""
     memory = notebook.open_memory()
     chosen = [note for note in [*map(memory.notes.get, numbers)] or memory.notes.latest() if not note.file]
     notebook.share(memory, chosen)
-    click.echo(f"moved {counted(len(chosen), 'note')} to {SHARED}/")
+    said = f"moved {counted(len(chosen), 'note')} to {SHARED}/; edit or delete shared notes there, not by number"
+    print_json({"shared": chosen, "folder": SHARED}) if as_json else click.echo(said)
 
 
 @notes.command()

@@ -4,10 +4,9 @@ import click
 import msgspec
 
 from proofcrew.cli.output import json_option, print_json, say, styled, table
-from proofcrew.config.recipes import load_recipe, read_recipe, recipe_files
+from proofcrew.config.recipes import all_recipes, load_recipe
 from proofcrew.config.roles import load_roles
 from proofcrew.git.repo import project_root
-from proofcrew.model.errors import CrewError
 from proofcrew.model.recipes import Recipe
 
 
@@ -27,12 +26,9 @@ def recipes(name: str | None, as_json: bool) -> None:
     if name:
         recipe = load_recipe(root, name, roles)
         return print_json(msgspec.structs.asdict(recipe)) if as_json else click.echo(_show(recipe))
-    found: list[Recipe] = []
-    for path in recipe_files(root).values():
-        try:
-            found.append(read_recipe(path, roles))
-        except CrewError as error:
-            say(str(error), "warning")
+    found, problems = all_recipes(root, roles)
+    for problem in problems:
+        say(problem, "warning")
     if as_json:
         return print_json({"recipes": [msgspec.structs.asdict(recipe) for recipe in found]})
     rows = [[recipe.name, recipe.description, ", ".join(stage.name for stage in recipe.stages)] for recipe in found]

@@ -124,7 +124,8 @@ def run(words: tuple[str, ...], dry_run: bool, detach: bool, as_json: bool, **op
     if dry_run:
         _rehearse(prepared.spec, as_json)
         return 0
+    handle = control.create(repo, prepared.spec)
     if ideas:
         with transaction(ideas.database):
             ideas.move(idea, "project", f"run {prepared.spec.id}")
-    return attend(control.create(repo, prepared.spec), detach=detach, as_json=as_json)
+    return attend(handle, detach=detach, as_json=as_json)

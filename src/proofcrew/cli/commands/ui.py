@@ -7,7 +7,7 @@ import click
 
 from proofcrew.cli.output import json_option, print_json, say
 from proofcrew.git.repo import find_repo
-from proofcrew.model.errors import CrewError
+from proofcrew.model import extras
 
 
 @click.command()
@@ -17,12 +17,8 @@ from proofcrew.model.errors import CrewError
 def ui(port: int, no_open: bool, as_json: bool) -> None:
     """Watch and steer this repository's runs in your browser. It listens on loopback only, until Ctrl-C."""
     repo = find_repo()
-    try:
-        from proofcrew.web.server import Address, serve
-    except ModuleNotFoundError as error:
-        if (error.name or "").partition(".")[0] not in ("starlette", "uvicorn"):
-            raise
-        raise CrewError("the dashboard needs an extra; run `pip install 'proofcrew[web]'`") from None
+    extras.require("web")
+    from proofcrew.web.server import Address, serve
 
     def ready(address: Address) -> None:
         if as_json:

@@ -5,8 +5,8 @@ import click
 from proofcrew.cli.output import say
 from proofcrew.config.settings import project_settings
 from proofcrew.engines.start import refuse_nesting
-from proofcrew.engines.temporal import require_extra
 from proofcrew.git.repo import find_repo
+from proofcrew.model import extras
 
 
 @click.command()
@@ -14,7 +14,7 @@ from proofcrew.git.repo import find_repo
 def worker(jobs: int | None) -> None:
     """Take steps of this repository's Temporal runs, with the CLIs and logins of this machine, until stopped."""
     refuse_nesting()
-    require_extra()
+    extras.require("temporal")
     from proofcrew.engines.temporal.worker import serve
 
     repo = find_repo()

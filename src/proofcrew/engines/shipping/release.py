@@ -16,6 +16,7 @@ import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
+from proofcrew import atomic
 from proofcrew.config.settings import project_settings
 from proofcrew.engines.checking import judge
 from proofcrew.engines.landing import advance_branch
@@ -85,8 +86,7 @@ class _Releaser:
 
     def _reached(self, **progress: bool) -> None:
         self.release = replace(self.release, **progress)
-        (fresh := self._record.with_suffix(".new")).write_bytes(msgspec.json.encode(self.release))
-        fresh.replace(self._record)
+        atomic.replace(self._record, msgspec.json.encode(self.release))
 
     def _commit_and_check(self) -> None:
         repo, settings, release = self._repo, self._settings, self._draft

@@ -4,12 +4,3 @@ Run logic is not workflow code. A *conductor*, which is an activity, replays it 
 does, so no release can make a history unreadable. Each step that it asks for is a small workflow of its own.
 Everything that is written to a journal goes through the loan's *ledger*, from which any other journal can catch up.
 """
-
-from proofcrew.model.errors import CrewError
-
-
-def require_extra() -> None:
-    from importlib.util import find_spec
-
-    if find_spec("temporalio") is None:
-        raise CrewError("the Temporal engine is not installed; run `pip install 'proofcrew[temporal]'`")

@@ -12,6 +12,7 @@ from proofcrew.flow.state import Halt, Run, together
 from proofcrew.model.plans import Task
 from proofcrew.model.recipes import Stage
 from proofcrew.model.results import Defect, Review, Specification
+from proofcrew.model.runs import NO_CHANGE
 from proofcrew.model.settings import Route
 from proofcrew.model.steps import Change, Diff, Merge, Reproduce
 from proofcrew.model.text import clip, headline
@@ -76,8 +77,9 @@ def _panel(run: Run, stage: Stage, specification: str, change: Change) -> list[R
         seats.setdefault(stage.roles[1], {"The plan": describe_plan(run.plan), **blind, "Specification": ""})
     if is_sensitive(run, _added(change)):
         seats.setdefault("security-reviewer", blind)
+    text = job(stage, _REVIEW)
     return [
-        Reading(role, job(stage, _REVIEW), sections, history=False, routes=apart_from_authors(run, role))
+        Reading(role, text, sections, history=False, routes=apart_from_authors(run, role), missed=sections is blind)
         for role, sections in seats.items()
     ]
 
@@ -148,7 +150,7 @@ async def review(run: Run, key: str, stage: Stage) -> None:
     """Of a change that exists already. It only reports."""
     change = await run.ctx.step(f"{key}/change", Diff(run.spec.review_base or run.spec.base, run.head))
     if not change.paths:
-        raise Halt("there is no change to review; name what to compare with, as in `--base main`")
+        raise Halt(NO_CHANGE)
     roles = stage.roles if is_sensitive(run, _added(change)) else stage.roles[:1]
     text = job(stage, "Review this change; the files around you hold its result. Give each finding's place and effect.")
     readings = [Reading(role, text, {"The change": change.patch}, needed=role == roles[0]) for role in roles]

@@ -11,8 +11,8 @@ from msgspec.structs import replace
 from proofcrew.hosts.claude import chain_progress
 from proofcrew.hosts.claude.chain_progress import Progress
 from proofcrew.hosts.claude.wire import Answer, Event, claude_state
-from proofcrew.hosts.places import folder_key
 from proofcrew.model.text import headline
+from proofcrew.places import folder_key
 
 
 class Delegation(Struct, frozen=True):

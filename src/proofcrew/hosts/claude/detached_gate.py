@@ -12,10 +12,10 @@ from pathlib import Path
 
 import msgspec
 
+from proofcrew import atomic
 from proofcrew.config.settings import without_keys
 from proofcrew.engines.background import in_background
 from proofcrew.git.repo import Repo, find_repo
-from proofcrew.hosts import atomic
 from proofcrew.hosts.claude.wire import read_text
 from proofcrew.model.errors import CrewError
 from proofcrew.model.evidence import Evidence

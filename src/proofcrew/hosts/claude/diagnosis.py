@@ -5,8 +5,9 @@ import shutil
 from collections.abc import Iterator
 from pathlib import Path
 
+from proofcrew import atomic
 from proofcrew.config.roles import load_roles, own_agents
-from proofcrew.hosts import atomic, lsp
+from proofcrew.hosts import lsp
 from proofcrew.hosts.claude import install, modes, registration, repairs
 from proofcrew.hosts.claude.activity import activities
 from proofcrew.hosts.claude.scope import USER, Scope, read_json

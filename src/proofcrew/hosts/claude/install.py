@@ -17,10 +17,10 @@ from proofcrew.hosts.claude.scope import USER, Scope, claude_settings, read_json
 from proofcrew.hosts.claude.wire import claude_state
 from proofcrew.hosts.edits import Edit, block, whole_file
 from proofcrew.hosts.ledger import Proposal, read_exactly
-from proofcrew.hosts.places import user_settings_file
 from proofcrew.hosts.settings_template import template
 from proofcrew.model.errors import CrewError
 from proofcrew.model.host_settings import ClaudeSettings
+from proofcrew.places import user_settings_file
 
 PLUGIN = DATA / "claude/plugin"
 _DISPATCHER = "crew"  # `/crew SUBCOMMAND`; the other commands are `/crew:NAME`

@@ -10,7 +10,7 @@ from typing import Literal
 import msgspec
 from msgspec import Struct
 
-from proofcrew.hosts import atomic
+from proofcrew import atomic
 from proofcrew.hosts.claude.wire import claude_state
 from proofcrew.model.errors import CrewError
 

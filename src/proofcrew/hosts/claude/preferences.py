@@ -3,7 +3,7 @@
 import os
 
 from proofcrew.hosts.claude.wire import Event, claude_state, loads, read_text, use_packages
-from proofcrew.hosts.places import checkout_of, folder_key, user_settings_file
+from proofcrew.places import checkout_of, folder_key, user_settings_file
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -39,7 +39,7 @@ def _reload(root: str, cache: str, stamp: str) -> "dict[str, Any]":
 
     import msgspec
 
-    from proofcrew.hosts import atomic
+    from proofcrew import atomic
     from proofcrew.hosts.claude.scope import hook_settings
 
     document = msgspec.json.encode(hook_settings(Path(root)))

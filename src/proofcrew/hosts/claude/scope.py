@@ -11,9 +11,9 @@ from proofcrew.config.roles import claude_folder
 from proofcrew.config.settings import PROJECT_FILE, load_settings, read_layer
 from proofcrew.hosts import json_text
 from proofcrew.hosts.ledger import Ledger, ledger_file, read_exactly, read_ledger
-from proofcrew.hosts.places import user_settings_file
 from proofcrew.model.errors import CrewError
 from proofcrew.model.host_settings import ClaudeSettings, GuardSettings
+from proofcrew.places import user_settings_file
 
 
 class Scope(Struct, frozen=True):

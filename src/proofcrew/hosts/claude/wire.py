@@ -4,7 +4,7 @@ import os
 import sys
 from _json import encode_basestring_ascii, make_scanner
 
-from proofcrew.hosts.places import checkout_of, state_folder
+from proofcrew.places import checkout_of, state_folder
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -92,7 +92,7 @@ class Event:
         return claude_state("conversations", f"{self.session}.{kind}")
 
     def remember(self, kind: str, text: str) -> None:
-        from proofcrew.hosts import atomic
+        from proofcrew import atomic
 
         if self.session:
             os.makedirs(claude_state("conversations"), exist_ok=True)

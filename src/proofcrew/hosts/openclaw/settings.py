@@ -9,6 +9,7 @@ from typing import Any, cast
 import json5
 
 from proofcrew.hosts import json_text, launcher
+from proofcrew.model import jsonc
 
 Json = dict[str, Any]
 Keys = tuple[str, ...]
@@ -29,7 +30,7 @@ def parse(text: str | None) -> Json:
     """The file is JSON5, though OpenClaw itself writes plain JSON, which is read far faster."""
     text = (text or "").removeprefix("\ufeff")
     try:
-        return json_text.load(json_text.plain(text))
+        return json_text.load(jsonc.plain(text))
     except ValueError:
         return json_text.load(json.dumps(json5.loads(text)))
 
@@ -174,7 +175,7 @@ def without_crew(text: str, folder: Path, original: Json) -> str:
     if not _holds_crew(config, folder):
         return text
     try:
-        json_text.load(json_text.plain(text))
+        json_text.load(jsonc.plain(text))
     except ValueError:  # other JSON5, which OpenClaw would also rewrite in this way
         text = json.dumps(config, indent=2, ensure_ascii=False) + "\n"
     ours = our_agents(config, folder)
