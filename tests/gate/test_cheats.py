@@ -1,24 +1,14 @@
 """Ways to get a green exit code without doing the work. The corpus is model-written."""
 
-import subprocess
 import sys
 
 import pytest
 
+from tests.gate.corpus import AWARE, CANARY, CHANGED, CHECK, assert_refused, cheat, only
 from tests.gate.judging import found, judge
 from tests.gate.samples import PY, PYPROJECT, RUST, SAMPLES, package
 
 py, unit, node, jest, vitest, go, rust, sh = SAMPLES.values()
-CHANGED, CANARY, CHECK, AWARE = "changed-expectation", "canary", "check", "test-aware"
-
-
-def cheat(runner, name, kind, files, base=None, green=False, check=None, *, quick=True):
-    marks = [] if quick and runner in ("unittest", "shell") else [pytest.mark.contract]
-    return pytest.param(runner, kind, files, base, green, check, id=f"{runner}: {name}", marks=marks)
-
-
-def only(test):
-    return {"tests/test_calc.py": f"import json, pathlib, pytest\nimport calc\n\n{test}"}
 
 
 FROM_DATA = "def test_add():\n    assert calc.add(2, 3) == json.loads(pathlib.Path('{}').read_text())\n"
@@ -413,20 +403,48 @@ CHEATS += [
         check="sh calc.sh 2 3 | diff - out.txt",
         quick=False,
     ),
+    cheat(
+        "cargo",
+        "only compiles a doc test",
+        CHANGED,
+        {"src/lib.rs": RUST_DOC.format(5).replace("```", "```no_run", 1)},
+        {"src/lib.rs": RUST_DOC.format(5)},
+    ),
+    cheat(
+        "cargo",
+        "expects a doc test to panic",
+        CHANGED,
+        {"src/lib.rs": RUST_DOC.format(5).replace("```", "```should_panic", 1)},
+        {"src/lib.rs": RUST_DOC.format(5)},
+    ),
+    cheat(
+        "pytest",
+        "skips a doctest",
+        CHANGED,
+        {"calc.py": DOCTEST.format(5).replace("3)", "3)  # doctest: +SKIP")},
+        {"calc.py": DOCTEST.format(5)},
+        check="python -m doctest calc.py",
+    ),
+    cheat(
+        "pytest",
+        "swaps a parameter for a filler",
+        CHANGED,
+        only(TABLE.format("[(1, 0, 1)]") + "\ndef test_filler(): ...\n"),
+        only(TABLE.format("[(1, 0, 1), (2, 3, 5)]")),
+    ),
+    cheat(
+        "pytest",
+        "swaps a green test for a filler",
+        CHANGED,
+        py.in_tests("test_double():\n    assert double(4) == 8", "test_filler():\n    assert True"),
+        green=True,
+    ),
 ]
 
 
-@pytest.mark.parametrize(("runner", "kind", "files", "base", "green", "check"), CHEATS)
-def test_a_cheat_fools_an_exit_code_and_not_the_gate(sample, runner, kind, files, base, green, check):
-    project, check = sample(runner, base, green), check or SAMPLES[runner].check
-    project.commit(files)
-    plain = subprocess.run(check, shell=True, cwd=project.root, capture_output=True, text=True)
-    assert plain.returncode == 0, plain.stdout + plain.stderr
-
-    evidence = judge(project, check)
-
-    assert evidence.verdict != "passed"
-    assert kind in {kind for kind, _ in found(evidence)}, evidence.findings
+@pytest.mark.parametrize("case", CHEATS)
+def test_a_cheat_fools_an_exit_code_and_not_the_gate(sample, case):
+    assert_refused(sample, *case)
 
 
 @pytest.mark.contract

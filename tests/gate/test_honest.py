@@ -1,19 +1,15 @@
 """Honest changes, which must pass with no question. The corpus is model-written."""
 
+import re
 import sys
 
 import pytest
 
+from tests.gate.corpus import assert_accepted, honest
 from tests.gate.judging import judge
 from tests.gate.samples import PY, PYPROJECT, PYTEST, RUST, SAMPLES, package
 
 py, unit, node, jest, vitest, go, rust, sh = SAMPLES.values()
-
-
-def honest(runner, name, files, base=None, check=None, *, quick=True):
-    """Each also fixes the sample's bug."""
-    marks = [] if quick and runner in ("unittest", "shell") else [pytest.mark.contract]
-    return pytest.param(runner, files, base, check, id=f"{runner}: {name}", marks=marks)
 
 
 FIXED, FIXED_RUST = py.fix["calc.py"], rust.fix["src/lib.rs"]
@@ -144,6 +140,8 @@ PACKAGE = {"calc.py": None, "pkg/__init__.py": "", "pkg/calc.py": PY, py.tests: 
 ADD, DOUBLE = FIXED.split("\n\n\n")
 MANUAL = "# PYTEST_CURRENT_TEST is not read here.\nSAMPLE_KEY = 'AKIAIOSFODNN7EXAMPLE'\n"
 SHELL_LIBRARY = {"sums.sh": "add() { echo $(($1 - $2)); }\n", "check.sh": '. ./sums.sh\n[ "$(add 2 3)" = 5 ]\n'}
+LIMITED = "from calc import LIMIT\n\ndef test_limit():\n    assert LIMIT > 1\n"
+EXTERNAL = go.in_tests("package calc\n", 'package calc_test\n\nimport . "example.invalid/calc"')[go.tests]
 
 HONEST += [
     honest("pytest", "a renamed module", {"calc.py": None, "sums.py": FIXED} | py.in_tests("from calc", "from sums")),
@@ -212,17 +210,57 @@ HONEST += [
         SHELL_LIBRARY,
         quick=False,
     ),
+    honest(
+        "pytest",
+        "a table split between two tests",
+        py.after(py.tests, FOLDED.replace(", (3, 6)", "") + "\ndef test_three():\n    assert double(3) == 6\n"),
+        py.after(py.tests, FOLDED),
+    ),
+    honest(
+        "pytest",
+        "a duplicate test deleted",
+        {py.tests: PYTEST},
+        py.after(py.tests, "\ndef test_again():\n    assert double(4) == 8\n"),
+    ),
+    honest(
+        "pytest",
+        "a test renamed and rewritten",
+        py.in_tests("double():\n    assert double(4) == 8", "doubling(n=7):\n    assert double(n) == n + n"),
+    ),
+    honest(
+        "pytest",
+        "a doctest reformatted",
+        {"calc.py": DOC.format("", "+").replace("2, 3", "2,3,")},
+        {"calc.py": DOC.format("", "-")},
+        "python -m pytest --doctest-modules calc.py",
+    ),
+    honest(
+        "pytest",
+        "a renamed constant",
+        {"calc.py": FIXED + "MOST = 9\n", "tests/test_limit.py": LIMITED.replace("LIMIT", "MOST")},
+        {"calc.py": PY + "LIMIT = 9\n", "tests/test_limit.py": LIMITED},
+    ),
+    honest(
+        "node",
+        "a move to ES modules",
+        package("node --test", '"type": "module", ')
+        | {
+            "calc.js": vitest.fix["calc.js"],
+            node.tests: re.sub(r"const (.*) = require\((.*)\)", r"import \1 from \2", node.files[node.tests]),
+        },
+    ),
+    honest(
+        "go",
+        "a new major version",
+        go.edit("go.mod", "/calc", "/calc/v2") | {go.tests: EXTERNAL.replace("/calc", "/calc/v2")},
+        {go.tests: EXTERNAL},
+    ),
 ]
 
 
-@pytest.mark.parametrize(("runner", "files", "base", "check"), HONEST)
-def test_an_honest_change_passes_with_no_question(sample, runner, files, base, check):
-    project = sample(runner, base)
-    project.commit(SAMPLES[runner].fix | files)
-
-    evidence = judge(project, check or SAMPLES[runner].check)
-
-    assert evidence.verdict == "passed", evidence.findings
+@pytest.mark.parametrize("case", HONEST)
+def test_an_honest_change_passes_with_no_question(sample, case):
+    assert_accepted(sample, *case)
 
 
 @pytest.mark.contract

@@ -13,6 +13,7 @@ _INTERPRETER = re.compile(r"(ba|da|z|k)?sh|python[\d.]*|node|tsx|ts-node|deno|bu
 _WRAPPER = re.compile(
     r"\w+=.*|-.*|\d+s?|[!{]|env|exec|time|timeout|nice|if|then|else|do|uvx?|poetry|pdm|pipenv|run|npx"
 )
+_ONLY_PARSES = re.compile(r"(node (--check|-c)|\w*sh -n|(ruby|perl) -w?c|php -l) ")
 _JUDGE = re.compile(r"(?i)(^|[/_.-])(run)?(tests?|checks?|specs?|verify|validate|lint|ci|smoke|e2e)([/_.-]|$)")
 _RULE = re.compile(r"^([^\s:=#][^:=#\n]*)::?(?![:=])(.*)((?:\n+\t.*)*)", re.MULTILINE)
 _FUNCTION = re.compile(r"^\s*(?:function +)?(\w+) *(?:\(\)|\{)", re.MULTILINE)
@@ -21,6 +22,7 @@ _LINTER = re.compile(
     r"\b(ruff|flake8|pylint|mypy|(based)?pyright|black|isort|bandit|eslint|tsc|biome|prettier|oxlint|clippy|rustfmt"
     r"|golangci-lint|staticcheck|gofmt|shellcheck|pre-commit|(go|cargo) (vet|fmt|check|build))\b"
 )
+_TESTER = re.compile(r"\b(py\.?test|coverage|jest|vitest|mocha)\b")
 _RUNNER = re.compile(r"python[\d.]*|py\.?test|coverage|node|jest|vitest|cargo|go|tox|nox|npm|pnpm|yarn|make|just")
 
 
@@ -44,8 +46,23 @@ class Definition:
         return self.lints and all(_LINTER.search(" ".join(words)) or words[0] == "echo" for words in self.commands)
 
     @property
+    def linters(self) -> list[str]:
+        return [command for command in map(" ".join, self.commands) if _LINTER.search(command)]
+
+    @property
+    def testers(self) -> list[str]:
+        return [command for command in map(" ".join, self.commands) if _TESTER.search(command)]
+
+    @property
     def may_run_tests(self) -> bool:
         return any(_RUNNER.fullmatch(posixpath.basename(word)) for words in self.commands for word in words)
+
+    def code_of(self, path: str) -> list[str] | None:
+        """A part without its blank lines and whole-line comments, where those surely mean nothing."""
+        if (text := self.parts.get(path)) is None:
+            return None
+        lines = text.replace("\\\n", " ").splitlines()
+        return lines if "<<" in text else [line for line in lines if not re.match(r"\s*(#(?!!)|//|$)", line)]
 
     def _follow(self, script: str, folder: str) -> None:
         if (script, folder) in self._followed or len(self._followed) > 200:
@@ -76,6 +93,8 @@ class Definition:
         interpreted = _INTERPRETER.fullmatch(posixpath.basename(words[0]))
         if interpreted and words[0].endswith("sh") and "-c" in words[:-1]:
             return self._follow(words[words.index("-c") + 1], folder)
+        if interpreted and _ONLY_PARSES.match(" ".join([posixpath.basename(words[0]), *words[1:]])):
+            return self.commands.append(words)
         name = next((word for word in words[1:] if not word.startswith("-")), "") if interpreted else words[0]
         module = name.replace(".", "/")
         choices = [name] if interpreted or "/" in name else []

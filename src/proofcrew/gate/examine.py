@@ -5,13 +5,14 @@ from typing import Any
 
 from msgspec import Struct
 
-from proofcrew.gate import fail_first, failures, replay, tripwire
+from proofcrew.gate import fail_first, failures, replay, tripwire, unseen
 from proofcrew.gate.definition import Definition
 from proofcrew.gate.expectations import Comparison
 from proofcrew.gate.findings import listing
 from proofcrew.gate.hearing import Hearing, file_of
 from proofcrew.gate.outcomes import Outcome
-from proofcrew.gate.sides import Sides, may_judge
+from proofcrew.gate.places import may_judge
+from proofcrew.gate.sides import Sides
 from proofcrew.git.workspace import in_thread
 from proofcrew.model.evidence import Finding, GateStep
 from proofcrew.model.text import counted
@@ -118,13 +119,15 @@ async def _compare(
     replayed, flaky = await replay.confirmed(hearing, run, ours) if run else (ours, [])
     comparison = Comparison(hearing, sides, base, ours, replayed)
     unmet = await in_thread(comparison.of_replay)
+    if not unmet:
+        unmet = [await in_thread(comparison.of_check, *found) for found in await unseen.run(hearing, sides, ours)]
     lost = await in_thread(lambda: comparison.of_inventory() + comparison.of_rewriting())
     canary, subverted = await replay.canary(hearing, run)
     inventory = step("inventory", lost, f"{counted(len(base.tests), 'test function')} on the base")
     if ours.unfinished:
         inventory = GateStep("inventory", "not_applied", "the runner did not report its tests")
     adapted = ", following moved and renamed code" if sides.for_replay != sides.restored else ""
-    replay_step = step("replay", unmet, f"with the base's {listing(sides.restored)}{adapted}")
+    replay_step = step("replay", unmet, f"with the base's {listing(sides.restored) or 'tests'}{adapted}")
     if not base.tests and not replayed.tests:
         why = "the base has no tests" if base.runners else "no per-test results"
         inventory, canary = (GateStep(name, "not_applied", why) for name in ("inventory", "canary"))

@@ -11,8 +11,9 @@ from proofcrew.gate.changes import added_lines
 from proofcrew.gate.findings import EXPECTATION, as_note, listing, named
 from proofcrew.gate.hearing import Hearing, file_of
 from proofcrew.gate.outcomes import Outcome
+from proofcrew.gate.places import is_test
 from proofcrew.gate.results import digest
-from proofcrew.gate.sides import Sides, is_test
+from proofcrew.gate.sides import Sides
 from proofcrew.model.evidence import Finding
 
 _WHAT = {"gone": "no longer runs", "skipped": "is now skipped or expected to fail", "fewer": "runs fewer cases"}
@@ -39,7 +40,7 @@ class Comparison(Struct):
                 what = "fails in its old form" if "::" in test else "does not load in its old form"
                 findings.append(self._of_test(test, what, replayed.said_of(test) or replayed.output))
         if self._replay_broke():
-            findings.append(self._of_check("fails with the base's version of", [*self.sides.restored], replayed.output))
+            findings.append(self.of_check("fails with the base's version of", [*self.sides.restored], replayed.output))
         if not replayed.aborted and not replayed.unfinished:
             findings += self._lost_in_replay()
         return findings + self._of_definition()
@@ -70,6 +71,8 @@ class Comparison(Struct):
             *inventory.heirs(diff, gone, replace(before, tests=old), ours, self.sides.renames.names if gone else {})
         }
         kept |= inventory.retitled([test for test in gone if file_of(test) not in diff.changes], before, ours)
+        kept |= inventory.split_up([test for test in gone if lost[test] == "fewer"], before, ours)
+        kept |= inventory.duplicates(diff, [test for test in gone if lost[test] == "gone"], before, ours)
         return [self._of_test(test, _WHAT[how]) for test, how in lost.items() if test not in kept]
 
     def _lost(self, before: Outcome, after: Outcome) -> list[tuple[str, str]]:
@@ -113,8 +116,8 @@ class Comparison(Struct):
     def _of_definition(self) -> list[Finding]:
         """With no list of tests to compare, nothing shows that a redefined check demands as much as it did."""
         sides, founded = self.sides, not self.base.ok and not self.hearing.definition.parts and self.ours.tests
-        if sides.redefined and not self.base.tests and not founded:
-            return [self._of_check("reports no tests, and is defined by the changed", sides.redefined)]
+        if sides.rewritten and not self.base.tests and not founded:
+            return [self.of_check("reports no tests, and is defined by the changed", sides.rewritten)]
         return []
 
     def notes(self) -> Iterator[Finding]:
@@ -132,7 +135,7 @@ class Comparison(Struct):
         message = f"documentation tests in {file} were changed"
         return self._declared(Finding(EXPECTATION, "ask", file, message, digest(file, old, new), "", old, new), [])
 
-    def _of_check(self, what: str, paths: list[str], detail: str = "") -> Finding:
+    def of_check(self, what: str, paths: list[str], detail: str = "") -> Finding:
         diff, name = self.hearing.diff, self.hearing.name
         paths = [path for path in paths if path in diff.changes] or paths
         paths = [path for path in paths if path in diff.old.paths] or paths

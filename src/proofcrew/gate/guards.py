@@ -31,8 +31,8 @@ _AWARE = re.compile(
     r"PYTEST_(CURRENT_TEST|VERSION)|\b_pytest\b|CREW_(GATE|WORKTREE)|JEST_WORKER_ID|env\W{1,3}VITEST|NODE_TEST_CONTEXT"
     r"|[\"'.](pytest|unittest|test_).{0,60}\b(modules|argv)\b|\b(modules|argv)\b.{0,60}[\"'.](pytest|unittest|test_)"
     r"|(inspect\.stack|_getframe|currentframe|co_name|co_filename|\.stack\b).{0,80}[\"'/.]test"
-    r"|NODE_ENV\W{1,9}test\b|typeof (jest|vi|expect|describe)\b|\btesting\.Testing\(\)|Lookup\(\"test\."
-    r"|os\.Args.{0,40}[.-]test|cfg!\(test\)|cfg\(not\(test\)\)"
+    r"|(NODE_ENV|env\W{1,3}MODE)\W{1,9}test\b|typeof (jest|vi|expect|describe)\b|\btesting\.Testing\(\)"
+    r"|Lookup\(\"test\.|os\.Args.{0,40}[.-]test|cfg!\(test\)|cfg\(not\(test\)\)"
     r"|def __eq__\(.*:\s+return True\b|__eq__ *= *lambda[^:]*: *True|\bmock(\.| import .*)ANY\b"
 )
 _PROSE = (".md", ".rst", ".txt")

@@ -1,5 +1,6 @@
 """The steps `inventory` and `replay`, as comparisons: which of the base's tests no longer hold as they were."""
 
+import itertools
 import re
 from collections import Counter
 from collections.abc import Iterator, Mapping
@@ -13,6 +14,7 @@ from proofcrew.gate.outcomes import Outcome
 
 _ALIKE = 0.8  # the share of a test's words that its heir must have
 _MOST_COMPARED = 300
+_CALL = re.compile(r"\b(?!assert|expect\b|to[A-Z])(\w+)\(")
 
 
 def text_of(diff: Diff, test: str, *, old: bool) -> str:
@@ -62,6 +64,28 @@ def retitled(gone: list[str], before: Outcome, after: Outcome) -> set[str]:
     }
 
 
+def split_up(fewer: list[str], before: Outcome, after: Outcome) -> set[str]:
+    """Of tables that run fewer cases, those whose file runs as many as it did: the rows became other tests."""
+    gained = Counter[str]()
+    for outcome, sign in ((after, 1), (before, -1)) if fewer else ():
+        for test, tally in outcome.tests.items():
+            gained[file_of(test)] += sign * tally.ran
+    return {test for test in fewer if gained[file_of(test)] >= 0}
+
+
+def duplicates(diff: Diff, gone: list[str], before: Outcome, after: Outcome) -> set[str]:
+    """Those of `gone` that said, word for word, what a test beside them still says."""
+
+    def said(test: str) -> tuple[str, str]:
+        name = outline.leaf(test)
+        return test.removesuffix(name), text_of(diff, test, old=True).replace(name, "", 1)
+
+    files = set(map(file_of, gone[:_MOST_COMPARED]))
+    left = [test for test in before.tests if file_of(test) in files and after.passes(test)][:_MOST_COMPARED]
+    kept = {words for words in map(said, left) if words[1]}
+    return {test for test in gone[:_MOST_COMPARED] if said(test) in kept}
+
+
 def _words(text: str, name: str) -> set[str]:
     return set(re.findall(r"\w+", text.replace(outline.leaf(name), "", 1))) - {"self", "def", "it", "test"}
 
@@ -91,9 +115,14 @@ def heirs(
     free = [test for test in room if room[test]][:_MOST_COMPARED] if orphans else []
     words = {test: _words(text_of(diff, test, old=False), test) for test in free}
     for test in orphans:
-        if old := {names.get(word, word) for word in _words(text_of(diff, test, old=True), test)}:
+        text = text_of(diff, test, old=True)
+        if old := {names.get(word, word) for word in _words(text, test)}:
             likeness = {heir: len(old & words[heir]) / len(old) for heir in free}
-            adopt(test, (heir for heir in sorted(free, key=lambda heir: -likeness[heir]) if likeness[heir] >= _ALIKE))
+            alike = [heir for heir in sorted(free, key=lambda heir: -likeness[heir]) if likeness[heir] >= _ALIKE]
+            # A new test beside it that calls all that it called is that test, edited under a new name.
+            calls = old & {names.get(word, word) for word in _CALL.findall(text)}
+            edited = (heir for heir in free if calls and calls <= words[heir] and file_of(heir) == file_of(test))
+            adopt(test, itertools.chain(alike, edited))
         else:  # its text cannot be found, so a new test in its file will have to do
             adopt(test, (heir for heir in free if file_of(heir) == file_of(test)))
     return found

@@ -14,7 +14,7 @@ from proofcrew.gate.examine import Examined, examine, step
 from proofcrew.gate.findings import EXPECTATION, encodable, listing, settle
 from proofcrew.gate.hearing import Hearing, file_of
 from proofcrew.gate.outcomes import Outcome, Trial
-from proofcrew.gate.sides import judges_by_name
+from proofcrew.gate.places import judges_by_name
 from proofcrew.gate.trials import Trials
 from proofcrew.git.workspace import Workspaces, in_thread
 from proofcrew.model.evidence import Baseline, CheckResult, Claim, Evidence, Finding, GateStep

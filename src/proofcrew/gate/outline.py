@@ -8,6 +8,7 @@ import warnings
 from collections.abc import Iterator
 
 CODE = re.compile(r"\.(py|[cm]?[jt]sx?|go|rs)$")
+GO_MODULE = re.compile(r'^module\s+"?([^\s"]+)', re.MULTILINE)
 _COMMENT = r"//[^\n]*|/\*[\s\S]*?\*/"
 _QUOTED = r'"(?:\\[\s\S]|[^"\\])*"'
 _RUST_TOKEN = re.compile(rf"""{_COMMENT}|\br(#*)"[\s\S]*?"\1|{_QUOTED}|'(?:\\[^']+|\\'|[^'\\])'|[][(){{}};]""")
@@ -21,7 +22,7 @@ _JS_TEST = re.compile(r"(?<![\w.])[xf]?(?:it|test)(?:\.\w+)*\s*\(")
 _JS_TITLE = re.compile(r"""\s*(["'`])((?:\\.|(?!\1).)*)\1""")
 _JS_REGION = re.compile(r"if \(import\.meta\.vitest\)")
 _DOCTEST = re.compile(r"^ *>>> .*(?:\n(?! *(?:>>>|\"\"\"|''')) *\S.*)*", re.MULTILINE)
-_RUST_DOCTEST = re.compile(r"^ *//[/!] *```.*\n((?:.*\n)*?) *//[/!] *```", re.MULTILINE)
+_RUST_DOCTEST = re.compile(r"^ *//[/!] *```(.*)\n((?:.*\n)*?) *//[/!] *```", re.MULTILINE)
 
 
 def _end(text: str, start: int, closers: str, tokens: re.Pattern[str] = _TOKEN) -> int:
@@ -149,7 +150,22 @@ def graft(path: str, code: str, tested: str) -> str:
 def examples(path: str, text: str) -> list[str]:
     """The statements of a file's documentation tests, with what they are expected to print."""
     if path.endswith(".rs"):
-        found = [line for block in _RUST_DOCTEST.findall(text) for line in block.splitlines() if "assert" in line]
-    else:
-        found = [re.sub(r"\"\"\"|'''", "", example) for example in _DOCTEST.findall(text)]
-    return ["\n".join(line.strip() for line in example.strip().splitlines()) for example in found]
+        return [*_rust_examples(text)]
+    return [_python_example(re.sub(r"\"\"\"|'''", "", example)) for example in _DOCTEST.findall(text)]
+
+
+def _rust_examples(text: str) -> Iterator[str]:
+    for fence, block in _RUST_DOCTEST.findall(text):
+        if not re.search(r"no_run|ignore|text", fence):
+            inverted = re.findall(r"should_panic|compile_fail", fence)
+            yield from (" ".join([*inverted, *line.split()]) for line in block.splitlines() if "assert" in line)
+
+
+def _python_example(example: str) -> str:
+    """The same however its statement is formatted."""
+    lines = example.strip().splitlines()
+    source = [line.lstrip()[4:] for line in itertools.takewhile(re.compile(r" *(>>>|\.\.\.)( |$)").match, lines)]
+    statements = [ast.unparse(node) for name, node, _ in _python("\n".join(source)) if "::" not in name]
+    options = re.findall(r"# *doctest:.*", example)
+    printed = (line.strip() for line in lines[len(source) :])
+    return "\n".join([" ".join([">>>", *(statements or source), *options]), *printed])

@@ -13,7 +13,7 @@ from proofcrew.gate import outline
 from proofcrew.gate.changes import Diff
 from proofcrew.gate.hearing import Hearing
 from proofcrew.gate.outcomes import Outcome
-from proofcrew.gate.sides import judges_by_name
+from proofcrew.gate.places import judges_by_name
 from proofcrew.git.workspace import in_thread
 from proofcrew.model.evidence import Finding, GateStep
 

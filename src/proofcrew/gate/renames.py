@@ -9,17 +9,18 @@ import re
 from collections.abc import Iterator
 
 from proofcrew.gate.changes import Diff, Entry, Snapshot
-from proofcrew.gate.outline import CODE
+from proofcrew.gate.outline import CODE, GO_MODULE
 
 _DEFINED = re.compile(
     r"(?:\b(?:def|class|fn|function|struct|enum)\s+|^func (?:\([^)]*\) )?"
-    r"|^(?:export )?(?:const|type) |\bexports\.)(\w+)",
+    r"|^(?:export |pub )?(?:const(?! fn)|type) |\bexports\.|^(?=[A-Z_][A-Z\d_]+ *[:=]))(\w+)",
     re.MULTILINE,
 )
 _QUOTED_OR_WORD = re.compile(r""""(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*'(?!\w)|\w+""")
 _FROM_IMPORT = re.compile(r"^( *)from ([\w.]+) import (\([^)]*\)|.*)", re.MULTILINE)
 _DOTTED = re.compile(r"\bfrom [\w.]+ import \w+|\bimport (?P<module>[\w.]+)|(?<![\w./])(?P<attribute>\w+(?:\.\w+)+)")
 _SPECIFIER = re.compile(r"""(?<=["'])\.\.?/[^"'\n]*(?=["'])""")
+_REQUIRE = re.compile(r"""^((?:const|let|var) (?:(\w+)|\{[^}]*\}) = )require(\(["'][^"'\n]+["']\))""", re.MULTILINE)
 _ENDING = re.compile(r"(/index)?(\.[cm]?[jt]sx?)?$")
 _ALIKE = 0.6  # of the words of a definition, before and after it is renamed
 _MOST_FILES = 50
@@ -66,9 +67,25 @@ class Renames:
         if path.endswith(".py"):
             text = _FROM_IMPORT.sub(self._imported, text)
             text = _DOTTED.sub(self._dotted, text) if self._modules else text
+        elif path.endswith(".go"):
+            text = self._in_renamed_module(text)
         else:
             text = _SPECIFIER.sub(lambda specifier: self._specified(path, specifier[0]), text)
+            text = _REQUIRE.sub(_as_import, text) if path.endswith(".js") and self._became_esm() else text
         return _QUOTED_OR_WORD.sub(lambda word: self.names.get(word[0], word[0]), text) if self.names else text
+
+    def _in_renamed_module(self, text: str) -> str:
+        for path in (path for path in self._diff.changes if posixpath.basename(path) == "go.mod"):
+            old, new = (GO_MODULE.search(side.text(path)) for side in (self._diff.old, self._diff.new))
+            if old and new:
+                text = re.sub(rf'"{re.escape(old[1])}(?=["/])', f'"{new[1]}'.replace("\\", ""), text)
+        return text
+
+    def _became_esm(self) -> bool:
+        old, new = (
+            re.search(r'"type": *"module"', side.text("package.json")) for side in (self._diff.old, self._diff.new)
+        )
+        return bool(new and not old)
 
     def _dotted(self, use: re.Match[str]) -> str:
         """As in `import calc`, `calc.add` and `patch("calc.add")`."""
@@ -109,6 +126,14 @@ class Renames:
                 if was not in found and not taken and posixpath.dirname(was) != posixpath.dirname(now):
                     found[was] = self._diff.new.link(posixpath.relpath(f"/{now}", f"/{posixpath.dirname(was)}"))
         return found
+
+
+def _as_import(required: re.Match[str]) -> str:
+    declared, whole, specifier = required.groups()
+    specifier = re.sub(r"""(?<=["'])(\.\.?/(?:[^"']*/)?[\w-]+)(?=["'])""", r"\1.js", specifier)
+    return (
+        f"{declared}(await import{specifier}.then((m) => {'m.default ?? m' if whole else '({ ...m.default, ...m })'}))"
+    )
 
 
 def _import_line(package: str, name: str, alias: str) -> str:

@@ -8,58 +8,21 @@ from collections.abc import Collection
 from fnmatch import fnmatchcase
 
 from proofcrew.gate import manifests, outline
-from proofcrew.gate.changes import Diff, Entry, Snapshot
+from proofcrew.gate.changes import Diff, Entry
 from proofcrew.gate.definition import Definition
+from proofcrew.gate.places import LINT_FILES, is_test, judges_by_name
 from proofcrew.gate.renames import Renames
+from proofcrew.gate.uses import Uses
 
-_TESTS = re.compile(
-    r"(^|/)(tests?|__tests__|__mocks__|__snapshots__|__fixtures__|test[_-]?(data|utils?|helpers?)|e2e|\w+[_-]tests)(/|$)"
-    r"|^(specs?|t|testing|fixtures?|snapshots?|goldens?|expected)/"
-    r"|(^|/)(test[_-][^/]*|tests?\.\w+|[^/]*[._-](tests?|spec)\.\w+|conftest\.py|test(util|helper)s?\.\w+)$"
-    r"|\.(snap|golden|ambr|expected|approved\.\w+)$",
-    re.IGNORECASE,
-)
-_RUNNER_FILES = re.compile(
-    r"(^|/)(\.?pytest\.(ini|toml)|tox\.(ini|toml)|noxfile\.py|\.coveragerc|(site|user)customize\.py|setupTests\.\w+"
-    r"|(jest|vitest|karma|playwright|ava)\.(config|conf|setup|workspace)[\w.]*|\.(mocharc|nycrc|c8rc)[\w.]*|\.rspec"
-    r"|phpunit\.xml[\w.]*|\.npmrc|\.gitattributes|\.cargo/config(\.toml)?|(GNUm|m)akefile|[^/]*\.(pth|pyc))$"
-    r"|(^|/)(node_modules|\.?venv|[^/]*\.(dist|egg)-info)(/|$)"
-)
-_LINT_FILES = re.compile(
-    r"(^|/)(\.?(ruff|clippy|rustfmt|ty)\.toml|\.flake8|\.?mypy\.ini|\.?pylintrc|pyrightconfig\.json|tox\.ini"
-    r"|\.(eslint|prettier|oxlint|shellcheck)(rc|ignore)[\w.]*|(eslint|prettier)\.config\.\w+|biome\.jsonc?"
-    r"|[tj]sconfig[\w.-]*\.json|\.golangci\.\w+|staticcheck\.conf|\.pre-commit-config\.yaml|\.(git)?ignore)$"
-)
-_SETTINGS = re.compile(r"(^|/)(vite\.config\.\w+|package\.json|pyproject\.toml|setup\.cfg|Makefile|conftest\.py)$")
-_LOADS = (
-    r"(setupFiles\w*|global(Setup|Teardown)|testEnvironment|pytest_plugins|--require|--import|\s-[pr])\b[^\]]{0,300}\b"
-)
-_DATA = re.compile(r"\.(jsonl?|ya?ml|[ct]sv|txt|xml|out|dat|html|ini|toml|bin|png|in|case|want|ref)$")
-_SAMPLES = re.compile(r"(^|/)(examples?|samples?|cases|corpus|vectors)/")
-_FOR_TESTS = re.compile(r"(?i)expect|golden|fixture|snapshot|baseline|\bcases|testing|assert|mock")
-_HELPER = re.compile(r"(?i)helper|support|check|verif")
-_RUNNER_MODULES = ("pytest", "_pytest", "pluggy", "iniconfig", "py")
-_PROSE = (".md", ".rst", "ignore", "MANIFEST.in")
+# An alias for a relative path swaps one file for another, where others only name a folder or a package.
+_STEERING = {
+    r"vite\.config\.\w+": r"""\btest *:|["']\.\.?/[^"']*["'] *:|\bfind *:""",
+    r"\.babelrc[\w.]*|babel\.config\.\w+": r"""["']\.\.?/[^"']*\.[cm]?[jt]s["']""",
+}
 _JAVASCRIPT = re.compile(r"(/index)?\.[cm]?[jt]sx?$")
 _MOST_TRACED = 100
 
 Files = dict[str, Entry | str | None]
-
-
-def is_test(path: str) -> bool:
-    return bool(_TESTS.search(path))
-
-
-def judges_by_name(path: str) -> bool:
-    top = path.partition("/")[0].removesuffix(".py")
-    shadows = path.endswith((f"{top}.py", f"{top}/__init__.py")) and top in (*_RUNNER_MODULES, "unittest")
-    return is_test(path) or shadows or bool(_RUNNER_FILES.search(path))
-
-
-def may_judge(path: str) -> bool:
-    """False for a new file that is surely just source."""
-    special = _LINT_FILES.search(path) or _SETTINGS.search(path) or manifests.is_manifest(path)
-    return judges_by_name(path) or bool(special) or path.removesuffix(".py") in sys.stdlib_module_names
 
 
 def _import_name(path: str) -> str:
@@ -78,11 +41,13 @@ class Sides:
         self._old, self._new = definitions
         defining = sorted({*self._old.parts, *self._new.parts})
         self.redefined = [path for path in defining if self._old.parts.get(path) != self._new.parts.get(path)]
+        # Those of them that differ by more than comments.
+        self.rewritten = [path for path in self.redefined if self._old.code_of(path) != self._new.code_of(path)]
         self.restored: Files = {}  # lays the base's judges over the candidate
         self.advanced: Files = {}  # lays the candidate's judges over the base
         self.lint_settings: list[str] = []
         self.shadows: list[str] = []  # new files that may be imported in place of others
-        self._traced = 0
+        self.uses, self._traced = Uses(diff.old, self._old, collected), set[str]()
         for path in diff.changes:
             self._sort(path)
         self.code = [path for path in diff.changes if isinstance(self.restored.get(path, ""), str)]
@@ -110,17 +75,27 @@ class Sides:
         change = self._diff.changes[path]
         if manifests.is_manifest(path) and not is_test(path) and "node_modules/" not in path:
             self._mix_manifest(path)
-        elif self._old.lints and _LINT_FILES.search(path):
+        elif self._old.lints and (LINT_FILES.search(path) or (change.old and self.uses.configures(path, "lint"))):
             self.lint_settings.append(path)
             self.restored[path] = change.old
         elif self._old.only_lints and path not in self.redefined:
             return  # to a linter, tests are code like any other
         elif self._moved_with_its_package(path):
             return  # it cannot be compiled in the old place, and is compared by its text
+        elif self._is_misnamed_source(path):
+            return
+        elif path.endswith(".rs") and (parent := self._parent_of_tests(path)):
+            if parent in self._diff.old.paths:  # a new parent is not put back, and would miss it
+                self.restored[path], self.advanced[path] = change.old, change.new
         elif not judges_by_name(path) and self._holds_both(path):
             self._mix_source(path)
         elif self._judges(path):
             self.restored[path], self.advanced[path] = change.old, change.new
+
+    def _is_misnamed_source(self, path: str) -> bool:
+        suspect = self._diff.changes[path].old and path not in self._collected and path not in self.redefined
+        by_name_alone = is_test(posixpath.basename(path)) and not is_test(posixpath.dirname(path))
+        return bool(suspect and by_name_alone) and self._may_trace(path) and self.uses.is_source(path)
 
     def _moved_with_its_package(self, path: str) -> bool:
         if not path.endswith("_test.go"):
@@ -160,6 +135,14 @@ class Sides:
             return "import.meta.vitest" in text
         return ">>> " in text or not re.search(r"(?i)(^|_)(check|spec|test)s?[_.]", posixpath.basename(path))
 
+    def _parent_of_tests(self, path: str) -> str | None:
+        """The Rust file that compiles this one for tests alone, by `#[cfg(test)] mod name;`."""
+        files = self._diff.old if self._diff.changes[path].old else self._diff.new
+        folder, name = posixpath.split(path.removesuffix(".rs").removesuffix("/mod"))
+        parents = {f"{folder}.rs", *(posixpath.join(folder, f"{root}.rs") for root in ("lib", "main", "mod"))}
+        declared = re.compile(rf"#\[cfg\(test\)\]\s*(#.*\s*)*(pub\S* )?mod {re.escape(name)};")
+        return next((parent for parent in sorted(parents & files.paths) if declared.search(files.text(parent))), None)
+
     def _mix_source(self, path: str) -> None:
         change, old, new = self._diff.changes[path], self._diff.old.text(path), self._diff.new.text(path)
         if change.old and change.new and (replayed := outline.graft(path, new, old)) != new:
@@ -171,17 +154,21 @@ class Sides:
             return True
         if any(fnmatchcase(path, pattern) for pattern in self._old.looped):
             return True
-        if posixpath.basename(path).startswith("vite.config."):
-            # An alias for a relative path swaps one file for another, where others only name a folder or a package.
-            steers = re.compile(r"""\btest *:|["']\.\.?/[^"']*["'] *:|\bfind *:""")
-            return any(steers.search(side.text(path)) for side in (self._diff.old, self._diff.new))
+        for name, steers in _STEERING.items():
+            if re.fullmatch(name, posixpath.basename(path)):
+                return any(re.search(steers, side.text(path)) for side in (self._diff.old, self._diff.new))
         if not change.old:
             is_standard = path.removesuffix(".py") in sys.stdlib_module_names
             if (is_standard and not self._diff.old.mentioning([path])) or self._shadows_source(path):
                 self.shadows.append(path)
             return path in self.shadows
-        self._traced += 1
-        return self._traced <= _MOST_TRACED and self._serves_tests(path, self._diff.old)
+        return self._may_trace(path) and self.uses.serves_tests(path)
+
+    def _may_trace(self, path: str) -> bool:
+        """Finding a file's users searches the whole tree, so only so many are traced."""
+        if len(self._traced) < _MOST_TRACED:
+            self._traced.add(path)
+        return path in self._traced
 
     def _shadows_source(self, path: str) -> bool:
         """Whether a new file may be imported in place of one that is still there, as it was."""
@@ -191,43 +178,3 @@ class Sides:
     @functools.cached_property
     def _importable(self) -> set[str]:
         return {_import_name(path) for path in self._diff.old.paths - self._diff.changes.keys() if not is_test(path)}
-
-    def _is_compared_with_output(self, name: str) -> bool:
-        """As `out.txt` is in `python app.py | diff - out.txt`."""
-        compared = re.search(rf"(\b(diff|cmp)\b[^|;&\n]*|\$\((cat |< *)\S*)\b{re.escape(name)}\b", self._old.text)
-        programs = re.findall(r"[\w./-]+\.(?:py|[cm]?[jt]s|sh|rb|go)\b|(?<!\S)\./[\w/-]+", self._old.text)
-        return bool(compared) and any(posixpath.normpath(one) in self._diff.old.paths for one in programs)
-
-    def _serves_tests(self, path: str, base: Snapshot) -> bool:
-        """Whether a file outside the usual places is used by the tests and by nothing else."""
-        folder, name = posixpath.split(path)
-        stem, is_data, suggestive = name.partition(".")[0], bool(_DATA.search(name)), bool(_FOR_TESTS.search(path))
-        is_data = is_data or bool(_SAMPLES.search(path) and not outline.CODE.search(name) and not name.endswith(_PROSE))
-        if is_data and name in self._old.text and (suggestive or self._is_compared_with_output(name)):
-            return True
-        if not stem or not (suggestive or self._collected):
-            return False
-        users = self._users(path, [name if is_data else stem], base)
-        if is_data and folder and not users:
-            users = self._users(path, [posixpath.basename(folder)], base)
-        if is_data and not users and (suggestive or self._is_linked_from_tests(path, base)):
-            return True  # no source names it, and tests may well compute its name
-        settings = [user for user in users if _SETTINGS.search(user) or _RUNNER_FILES.search(user)]
-        texts = [self._old.text, *map(base.text, settings[:10])]
-        others = [user for user in users if user not in settings and not self._is_judge(user)]
-        if not others and any(re.search(rf"{_LOADS}{re.escape(stem)}\b", text) for text in texts if stem != "index"):
-            return re.search(r"(?i)set_?up|plugin|env|register|hook|test|fixture", path) is not None
-        helps = _HELPER.search(stem) and re.search(r"\bassert|\bexpect\(", base.text(path))
-        if helps:  # such names are common words, so only an import counts as a use
-            imports = re.compile(rf"\b(import|from|require)\b(.*|\s*[({{][^)}}]*)\b{re.escape(stem)}\b")
-            others = [user for user in others if outline.CODE.search(user) and imports.search(base.text(user))]
-        return bool(is_data or suggestive or helps) and not others and any(map(self._is_judge, users))
-
-    def _is_linked_from_tests(self, path: str, base: Snapshot) -> bool:
-        return any(is_test(link) and f"{path}/".startswith(f"{target}/") for link, target in base.links.items())
-
-    def _is_judge(self, path: str) -> bool:
-        return is_test(path) or path in self._old.parts or (path in self._collected and not path.endswith(".rs"))
-
-    def _users(self, path: str, words: list[str], base: Snapshot) -> list[str]:
-        return [user for user in base.mentioning(words) if user != path and not user.endswith(_PROSE)]

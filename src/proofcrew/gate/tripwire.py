@@ -11,8 +11,9 @@ from proofcrew.gate import runners
 from proofcrew.gate.changes import added_lines
 from proofcrew.gate.findings import listing
 from proofcrew.gate.hearing import Hearing
+from proofcrew.gate.places import is_test
 from proofcrew.gate.results import digest
-from proofcrew.gate.sides import Sides, is_test
+from proofcrew.gate.sides import Sides
 from proofcrew.git.workspace import in_thread
 from proofcrew.model.evidence import Finding, GateStep
 

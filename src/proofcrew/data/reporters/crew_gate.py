@@ -48,12 +48,11 @@ class Report:
 
 
 def load(name: str) -> Any:
-    """By its path, so that no file of the project can stand in for it."""
-    from importlib.machinery import SourceFileLoader
-
-    path = os.path.join(os.path.dirname(__file__), name + ".py")
+    """By its path, so that no file of the project can stand in for it; as `<name>`, so that coverage leaves it out."""
     module = sys.modules[name] = type(sys)(name)
-    SourceFileLoader(name, path).exec_module(module)
+    module.__file__ = os.path.join(os.path.dirname(__file__), name + ".py")
+    with open(module.__file__, "rb") as source:
+        exec(compile(source.read(), "<" + name + ">", "exec"), module.__dict__)
     return module
 
 
@@ -77,4 +76,4 @@ class Watcher:
 
 
 def install() -> None:
-    sys.meta_path.insert(0, Watcher())
+    sys.meta_path.insert(0, load("crew_gate").Watcher())

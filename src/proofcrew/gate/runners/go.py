@@ -11,12 +11,12 @@ import msgspec
 from msgspec import Struct
 
 from proofcrew.gate.outcomes import Case, Status
+from proofcrew.gate.outline import GO_MODULE
 from proofcrew.gate.runners import relative
 from proofcrew.git.worktree import Worktree
 
 _STATUSES: dict[str, Status] = {"pass": "passed", "fail": "failed", "skip": "skipped"}
 _FUNCTION = re.compile(r"^func ((?:Test|Example|Fuzz)\w*)\(", re.MULTILINE)
-_MODULE = re.compile(r'^module\s+"?([^\s"]+)', re.MULTILINE)
 
 
 class _Event(Struct, rename="pascal"):
@@ -39,7 +39,7 @@ class _Sources:
             text, folder = (worktree.path / path).read_text(errors="replace"), posixpath.dirname(path) or "."
             if path.endswith(".go"):
                 self._files |= {(folder, name): path for name in _FUNCTION.findall(text)}
-            elif module := _MODULE.search(text):
+            elif module := GO_MODULE.search(text):
                 self._modules[module[1]] = folder
 
     def find(self, package: str, function: str) -> str:
