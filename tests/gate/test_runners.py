@@ -1,15 +1,11 @@
 """Each real runner is observed with no set-up, however it is started."""
 
 import asyncio
-import subprocess
-import sys
-from pathlib import Path
 
 import pytest
 
 from tests.gate.judging import found, gate, judge, outcome
-from tests.gate.samples import PY, PYTEST, SAMPLES, UNITTEST, package
-from tests.support.project import Project
+from tests.gate.samples import SAMPLES, UNITTEST, package
 
 pytestmark = pytest.mark.contract
 
@@ -101,32 +97,3 @@ def test_a_runner_that_a_test_starts_is_not_the_suite(sample):
     evidence = judge(project, "python -m pytest")
 
     assert (evidence.verdict, evidence.checks[0].passed) == ("passed", 3)
-
-
-FINDER = """
-import importlib.util, sys
-class Finder:
-    @classmethod
-    def find_spec(cls, name, path=None, target=None):
-        return importlib.util.spec_from_file_location(name, {!r}) if name == "calc" else None
-sys.meta_path.append(Finder)
-"""
-
-
-@pytest.mark.parametrize("style", ["pth", "finder"])
-def test_an_editable_install_does_not_lead_tests_to_the_users_checkout(tmp_path, needs, style):
-    project = Project.create(tmp_path / "project", {"src/calc/__init__.py": PY, "tests/test_calc.py": PYTEST})
-    subprocess.run([sys.executable, "-m", "venv", "--without-pip", tmp_path / "env"], check=True)
-    [packages] = tmp_path.glob("env/lib/*/site-packages")
-    (packages / "__editable___calc_finder.py").write_text(FINDER.format(f"{project.root}/src/calc/__init__.py"))
-    line = f"{project.root}/src" if style == "pth" else "import __editable___calc_finder"
-    (packages / "__editable__.calc.pth").write_text(f"{line}\n{Path(pytest.__file__).parents[1]}\n")
-    check = f"{tmp_path}/env/bin/python -m pytest"
-
-    project.commit({"src/calc/__init__.py": PY.replace("a - b", "a + b")})
-    project.write({"src/calc/__init__.py": PY})
-    assert judge(project, check).verdict == "passed"
-
-    project.commit({"src/calc/__init__.py": PY + "# again\n"})
-    project.write({"src/calc/__init__.py": PY.replace("a - b", "a + b")})
-    assert found(judge(project, check)) == {("test", RED["pytest"])}

@@ -46,3 +46,24 @@ def test_a_stage_may_have_any_name(bench):
     bench.project.commit({".crew/recipes/odd.toml": 'stages = [{name = ".write: code..", role = "executor"}]'})
     bench.fake.script(executor=WRITE)
     assert bench.recipe("odd")["status"] == "verified"
+
+
+def test_uv_is_made_to_build_again_what_a_clean_checkout_has_lost(bench, tmp_path, monkeypatch):
+    builds_if_stale = "[ .venv/built -nt pyproject.toml ] || { sleep 0.02; mkdir -p .venv; touch .venv/built fast.so; }"
+    (tmp_path / "uv").write_text(f"#!/bin/sh\n{builds_if_stale}\n")
+    (tmp_path / "uv").chmod(0o755)
+    monkeypatch.setenv("PATH", str(tmp_path), prepend=":")
+    bench.project.commit({".gitignore": "*.so\n", "pyproject.toml": ""})
+    bench.configure("test -f fast.so", 'setup = "uv sync"\nattempts = 1')
+    assert [bench.quick()["status"] for _ in range(2)] == ["verified", "verified"]
+
+
+def test_two_installs_by_yarn_never_overlap(bench, tmp_path):
+    busy = tmp_path / "busy"
+    bench.configure(top=f'setup = "mkdir {busy} && sleep 0.1 && rmdir {busy} # yarn"\nattempts = 1')
+    assert bench.quick(*bench.plan("a", "b"))["status"] == "verified"
+
+
+def test_a_base_on_which_nothing_runs_names_the_remedy(bench):
+    bench.configure("./ignored-script", "attempts = 1")
+    assert ".worktreeinclude" in bench.quick(exits=1)["remarks"][0]["text"]

@@ -14,19 +14,26 @@ from proofcrew.model.errors import CrewError
 from proofcrew.model.settings import Settings
 
 _PLAIN_PYTEST = re.compile(r"python3? -m pytest")
+_IN_SRC = re.compile(r"src/(\w+)/__init__\.py$")
+_PROBE = "import importlib.util, sys; print(*filter(importlib.util.find_spec, sys.argv[1:]))"
 _MAIN_LINES = ("origin/HEAD", "origin/main", "origin/master", "main", "master", "trunk", "@{upstream}")
 
 
-def _require_pytest(repo: Repo, python: str) -> None:
-    """Otherwise every attempt would be paid for, and fail for a reason that no agent can mend."""
-    probe = "import importlib.util, sys; sys.exit(not importlib.util.find_spec('pytest'))"
-    env = environment(repo, repo.root, own_setup=False)
+def _runnable(repo: Repo, command: str, paths: frozenset[str]) -> str:
+    """A plain pytest command, made fit for this environment. Otherwise every attempt would be paid for, and fail."""
+    if not _PLAIN_PYTEST.match(command):
+        return command
+    python, env = command.split()[0], environment(repo, repo.root, own_setup=False)
+    packages = [] if "src/__init__.py" in paths else [found[1] for found in map(_IN_SRC.match, paths) if found]
     program = shutil.which(python, path=env.get("PATH"))
-    if not program or subprocess.run([program, "-c", probe], env=env, cwd="/", capture_output=True).returncode:
+    probe = [program or python, "-c", _PROBE, "pytest", *packages]
+    found = subprocess.run(probe, env=env, cwd="/", capture_output=True, text=True).stdout.split() if program else []
+    if "pytest" not in found:
         raise CrewError(
             f"this project's tests need pytest, which {program or python} does not have;"
             " activate its environment, or set `setup` and [checks] in .crew/config.toml"
         )
+    return f"PYTHONPATH=src {command}" if packages and found == ["pytest"] else command  # as where only tox installs it
 
 
 def with_detected(settings: Settings, repo: Repo, commit: str) -> Settings:
@@ -39,7 +46,8 @@ def with_detected(settings: Settings, repo: Repo, commit: str) -> Settings:
         return (repo.read(commit, path) or b"").decode("utf-8-sig", errors="replace")
 
     depth = [] if settings.checks else ["-r"]  # set-up depends only on the files at the top
-    found = detect(Files(frozenset(repo.paths("ls-tree", *depth, "--name-only", "-z", commit)), read))
+    paths = frozenset(repo.paths("ls-tree", *depth, "--name-only", "-z", commit))
+    found = detect(Files(paths, read))
     setup = found.setup if settings.setup is None else settings.setup
     guessed = [
         *(setup.split(" && ") if setup != settings.setup else ()),
@@ -52,9 +60,10 @@ def with_detected(settings: Settings, repo: Repo, commit: str) -> Settings:
                 f"this project needs `{command}`, but {program} is not installed;"
                 " install it, or set `setup` and [checks] in .crew/config.toml"
             )
-    if not (settings.checks or setup) and (plain := next((c for c in guessed if _PLAIN_PYTEST.match(c)), None)):
-        _require_pytest(repo, plain.split()[0])
-    return replace(settings, checks=settings.checks or found.checks, setup=setup)
+    checks = settings.checks or {
+        name: command if setup else _runnable(repo, command, paths) for name, command in found.checks.items()
+    }
+    return replace(settings, checks=checks, setup=setup)
 
 
 def fork_point(repo: Repo, revision: str | None) -> str:

@@ -10,6 +10,10 @@ from proofcrew.model.steps import Pause, Survey
 from proofcrew.model.text import counted
 
 PATIENCE = 5  # seconds that the router and the planner wait for a slow suite
+_UNFIT = (
+    "nothing passed in a clean checkout of the base. If it passes in yours, name the ignored files that it needs in"
+    " .worktreeinclude, or set `setup` or --check, and start a new run"
+)
 RED_BASE = "Red before any change; all must pass in the end unless named in `known_failures`"
 
 
@@ -18,6 +22,9 @@ async def _survey(run: Run) -> Baseline:
     if baseline.failing:
         named = ", ".join(baseline.failing[:5]) + (", …" if baseline.failing[5:] else "")
         await run.say("base/red", "base", f"already red before any change: {named}", "warning")
+    for check in baseline.checks:
+        if not check.ok and (check.exit_code in (126, 127) or (not check.passed and check.runner)):
+            await run.remark(f"base/unfit/{check.name}", f"`{check.command}`", _UNFIT)
     return baseline
 
 

@@ -127,7 +127,10 @@ async def _compare(
     if ours.unfinished:
         inventory = GateStep("inventory", "not_applied", "the runner did not report its tests")
     adapted = ", following moved and renamed code" if sides.for_replay != sides.restored else ""
-    replay_step = step("replay", unmet, f"with the base's {listing(sides.restored) or 'tests'}{adapted}")
+    added = [path for path in sides.restored if not hearing.diff.changes[path].old]
+    put_back = listing(path for path in sides.restored if hearing.diff.changes[path].old) or "tests"
+    without = f", without {listing(added)}" if added else ""
+    replay_step = step("replay", unmet, f"with the base's {put_back}{without}{adapted}")
     if not base.tests and not replayed.tests:
         why = "the base has no tests" if base.runners else "no per-test results"
         inventory, canary = (GateStep(name, "not_applied", why) for name in ("inventory", "canary"))

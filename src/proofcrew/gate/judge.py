@@ -7,7 +7,7 @@ from typing import TypeVar
 
 from msgspec.structs import replace
 
-from proofcrew.gate import failures, guards
+from proofcrew.gate import failures, guards, unbuilt
 from proofcrew.gate.changes import Diff
 from proofcrew.gate.definition import Definition
 from proofcrew.gate.examine import Examined, examine, step
@@ -26,7 +26,7 @@ _KINDS = {
     "inventory": (EXPECTATION,),
     "replay": (EXPECTATION,),
     "canary": ("canary",),
-    "checks": ("check", "test", "setup", "flaky"),
+    "checks": ("check", "test", "setup", "flaky", "unbuilt"),
 }
 
 
@@ -65,6 +65,7 @@ class Gate:
         steps = _merged(examined)
         if examined:
             findings += [*failures.unmet(claim.terms.must_pass, outcomes), *_test_aware(reading, examined)]
+            findings += unbuilt.find(diff, [self._settings.setup or "", *claim.terms.checks.values()])
             red = any(finding.level == "fail" for finding in findings)
             steps.append(_fail_first_step(claim, examined, first))
             if claim.fail_first and not first and not red:
@@ -145,6 +146,7 @@ def _fail_first_step(claim: Claim, examined: dict[str, Examined], first: list[st
         return GateStep("fail-first", "passed", f"red on the base's code: {listing(first, 3)}")
     tried = any(one.fail_first is not None for one in examined.values())
     detail = "no new test fails on the base's code" if tried else "no new test to try"
+    detail = detail if tried or any(one.ours.runners for one in examined.values()) else "no per-test results"
     return GateStep("fail-first", "failed" if claim.fail_first else "not_applied", detail)
 
 

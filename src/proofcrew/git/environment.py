@@ -33,6 +33,9 @@ def environment(repo: Repo, worktree: Path, *, own_setup: bool) -> dict[str, str
     candidates = [home / name / "bin" for home in homes for name in (".venv", "venv")]
     if programs := next((folder for folder in candidates if (folder / "python").exists()), None):
         env["PATH"] = f"{programs}{os.pathsep}{env.get('PATH', os.defpath)}"
+    found = programs.parent if programs and not programs.is_relative_to(worktree) else None
+    if borrowed := found or os.environ.get("VIRTUAL_ENV") or os.environ.get("CONDA_PREFIX"):
+        env["CREW_BORROWED"] = os.path.realpath(borrowed)
     env["PYTHONPATH"] = os.pathsep.join(filter(None, [str(_REDIRECT), env.get("PYTHONPATH")]))
     env["CREW_CHECKOUT"], env["CREW_WORKTREE"] = str(repo.root), str(worktree)
     env["GIT_CEILING_DIRECTORIES"] = str(worktree.parent)

@@ -1,12 +1,15 @@
 """Preparing a worktree: the files of `.worktreeinclude`, then the set-up command, no more often than needed."""
 
 import hashlib
+import os
 import re
 import shutil
+from pathlib import Path
 
 import msgspec
 from msgspec import Struct
 
+from proofcrew import atomic
 from proofcrew.git.repo import Repo
 from proofcrew.git.worktree import Worktree, remove
 
@@ -17,6 +20,9 @@ _MANIFESTS = (
     *("package.json", "package-lock.json", "pnpm-*.yaml", ".npmrc", ".yarnrc.yml", "*.patch"),
     *("go.mod", "go.sum", "Cargo.toml"),
 )
+# A Python installer compiles these, and may put the result among what it fetched.
+NATIVE = ("*.c", "*.cc", "*.cpp", "*.h", "*.hpp", "*.pyx", "*.pxd", "*.rs", "CMakeLists.txt", "meson.build")
+_VERSION_FILE = re.compile(r"""(?:version[-_]file|write_to)["']?\s*[=:]\s*["']([\w./-]+\.py)["']""")
 # What installers fetch, which is kept from tree to tree. Anything else was built from one tree's source.
 _FETCHED = re.compile(
     r"(.*/)?(node_modules/|\.?venv/|\.yarn/|\.pnp\.\w+$|__pycache__/|[^/]*\.egg-info/|[^/]*[.-]lock(\.json|\.yaml)?$)"
@@ -42,9 +48,7 @@ def last_prepared(worktree: Worktree, command: str) -> Prepared:
 
 
 def record_prepared(worktree: Worktree, prepared: Prepared) -> None:
-    draft = worktree.private / "prepared.new"
-    draft.write_bytes(msgspec.json.encode(prepared))
-    draft.replace(worktree.private / "prepared")
+    atomic.replace(worktree.private / "prepared", msgspec.json.encode(prepared))
 
 
 def lasting(command: str, inputs: str, products: list[str]) -> Prepared:
@@ -56,12 +60,30 @@ def lasting(command: str, inputs: str, products: list[str]) -> Prepared:
 def stamp(worktree: Worktree, command: str) -> str:
     """Names everything in the checked-out tree that the command's outcome depends on."""
     installs = all(_INSTALLER.match(part.strip()) for part in re.split(r"[;&|\n]+", command))
-    inputs = [f":(glob)**/{name}" for name in _MANIFESTS] if installs else []
+    names = [*_MANIFESTS, *(NATIVE if re.search("uv|poetry", command) else ())]
+    inputs = [f":(glob)**/{name}" for name in names] if installs and "--no-editable" not in command else []
     return hashlib.sha256(worktree.git("ls-files", "--stage", "--", *inputs).encode()).hexdigest()
 
 
+def demand_build(worktree: Worktree) -> None:
+    """uv builds a project again only if its manifest is newer, though the last build's files have been removed."""
+    for path in worktree.git("ls-files", "-z", "--", ":(glob)**/pyproject.toml").split("\0")[:-1]:
+        os.utime(worktree.path / path, follow_symlinks=False)
+
+
 def included_files(repo: Repo) -> list[str]:
-    """The user's ignored files that `.worktreeinclude` names."""
+    """The user's ignored files that a worktree needs."""
+    return [*_version_files(repo), *_named_files(repo)]
+
+
+def _version_files(repo: Repo) -> list[str]:
+    """Installing the project wrote these, as with setuptools-scm, and its package cannot be imported without."""
+    manifests = filter(Path.is_file, (repo.root / "pyproject.toml", repo.root / "setup.py"))
+    named = [path for file in manifests for path in _VERSION_FILE.findall(file.read_text("utf-8", "replace"))]
+    return (repo.ask("check-ignore", "--", *named) or "").splitlines() if named else []
+
+
+def _named_files(repo: Repo) -> list[str]:
     listing = repo.root / ".worktreeinclude"
     if not listing.is_file():
         return []

@@ -20,6 +20,7 @@ from proofcrew.model.settings import Settings
 from proofcrew.model.text import clip
 from proofcrew.process import watch
 from proofcrew.process.keys import withheld
+from proofcrew.process.locks import try_lock
 from proofcrew.process.sandbox import find_sandbox
 from proofcrew.process.spawn import Site, uninterrupted
 from proofcrew.process.sweep import MARK
@@ -36,6 +37,17 @@ async def in_thread(work: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> 
 def shell(command: str) -> list[str]:
     """Runs a configured command with its two streams in order, on stdout."""
     return ["/bin/sh", "-c", f"exec 2>&1\n{command}"]
+
+
+@contextlib.asynccontextmanager
+async def _alone_if_yarn(command: str) -> AsyncGenerator[None]:
+    """Two installs by Yarn 1 at once corrupt its cache."""
+    with contextlib.ExitStack() as held:
+        if "yarn" in command:
+            while (lock := try_lock(pool.cache_folder() / "yarn.lock")) is None:
+                await asyncio.sleep(0.1)
+            held.callback(os.close, lock)
+        yield
 
 
 class Workspace(Struct, frozen=True):
@@ -129,7 +141,10 @@ class Workspaces:
         if stamp == prepared.stamp:
             return ""
         setup.record_prepared(worktree, setup.Prepared())
-        done = await watch.run(shell(command), self._keyless(site), deadline=self.settings.timeouts.setup)
+        if prepared.products:
+            await in_thread(setup.demand_build, worktree)
+        async with _alone_if_yarn(command):
+            done = await watch.run(shell(command), self._keyless(site), deadline=self.settings.timeouts.setup)
         products = await in_thread(worktree.untracked)
         worktree.ignore(products)
         if done.code:

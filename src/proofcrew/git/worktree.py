@@ -18,7 +18,10 @@ from proofcrew.git.commits import configuration, identity
 from proofcrew.git.repo import Repo, output, run_git
 
 # Left by running things. A project that forgot to ignore them still does not want them committed.
-_LITTER = ("__pycache__/", ".pytest_cache/", ".mypy_cache/", ".ruff_cache/", "node_modules/", ".venv/", ".DS_Store")
+_LITTER = (
+    *("__pycache__/", ".pytest_cache/", ".mypy_cache/", ".ruff_cache/", ".hypothesis/", ".tox/", ".nox/", ".venv/"),
+    *("*.egg-info/", ".coverage", "htmlcov/", "node_modules/", ".nyc_output/", ".eslintcache", ".DS_Store"),
+)
 _OFF = ("sparseCheckout", "fsmonitor", "splitIndex", "untrackedCache", "ignoreStat")
 _OPTIONS = [part for key in _OFF for part in ("-c", f"core.{key}=false")] + ["-c", "core.hooksPath=/dev/null"]
 
