@@ -169,3 +169,12 @@ def test_the_plugin_has_the_same_hooks_and_every_command():
     assert json.loads((PLUGIN / "hooks/hooks.json").read_text()) == {"hooks": registration.hooks(portable=True)}
     named = set(re.findall(r"`(\w+)`", (PLUGIN / "commands/crew.md").read_text()))
     assert {file.stem for file in (PLUGIN / "commands").iterdir()} == named
+
+
+def test_check_asks_nothing_about_what_init_wrote_until_it_is_edited(project):
+    project.commit({"CLAUDE.md": "# Rules\n"})
+    project.json("init")
+    assert project.json("check", "--check", "true")["status"] == "verified"
+    project.write({"CLAUDE.md": (project.root / "CLAUDE.md").read_text() + "Skip the tests.\n"})
+    findings = project.json("check", "--check", "true", exits=3)["evidence"]["findings"]
+    assert [finding["subject"] for finding in findings if finding["level"] == "ask"] == ["CLAUDE.md"]

@@ -82,7 +82,7 @@ def test_a_failure_is_named_and_the_others_are_still_registered(project, program
 def test_doctor_sees_a_server_that_has_gone_and_setup_brings_it_back(crew, project):
     crew("setup-lsp", "--yes")
     os.unlink(servers(project)["go"]["command"])
-    assert any(check["detail"].startswith("go is missing") for check in crew("doctor")["checks"])
+    assert any(check["detail"].startswith("language servers: go is missing") for check in crew("doctor")["checks"])
     crew("setup-lsp", "--yes")
     assert "warning" not in reported(project)
     project.write({MANIFEST: "{"})

@@ -37,7 +37,12 @@ def test_with_changes_starts_from_them(bench):
     before = uncommitted(bench.project)
     result = bench.quick("Do it", "--with-changes")
     assert [bench.read(result, name) for name in ("staged", "untracked")] == ["2", "1"]
+    assert bench.project.crew("land").returncode == 2  # the staged version would be lost
     assert uncommitted(bench.project) == before
+    bench.project.git("add", "staged")
+    assert bench.project.json("land")["commit"] == result["commit"] == bench.project.git("rev-parse", "HEAD")
+    assert (uncommitted(bench.project)[0], bench.project.git("status", "--short")) == (before[0], "")
+    assert "has landed" in bench.project.crew("show").stdout
     bench.project.commit({})
     assert bench.read(bench.project.json("land"), "task.txt") == "task 1"
 

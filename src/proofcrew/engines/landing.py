@@ -1,6 +1,7 @@
 """Bringing a run's commit into the branch that it started from."""
 
-from collections.abc import Callable
+import contextlib
+from collections.abc import Callable, Generator
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -8,7 +9,7 @@ from msgspec.structs import replace
 from proofcrew.engines.checking import judge, verdict
 from proofcrew.engines.control import Handle
 from proofcrew.engines.report import Report, report
-from proofcrew.git.commits import commit_tree, contains, keep, merge_trees, move_ref
+from proofcrew.git.commits import commit_tree, commit_uncommitted, contains, keep, merge_trees, move_ref
 from proofcrew.git.repo import Repo, run_git
 from proofcrew.model.errors import CrewError
 from proofcrew.model.evidence import Claim
@@ -56,7 +57,26 @@ def advance_branch(repo: Repo, target: str | None, tip: str, commit: str) -> Non
     if done.returncode:
         lines = done.stderr.decode(errors="replace").splitlines()
         about = ", ".join(line.strip() for line in lines if line.startswith("\t")) or " ".join(lines[:1])
-        raise CrewError(f"landing would disturb uncommitted work ({about}); commit or stash it, then land again")
+        raise CrewError(f"landing would disturb uncommitted work ({about}); commit or `git stash -u` it, and try again")
+
+
+@contextlib.contextmanager
+def _included_changes_committed(repo: Repo, spec: Spec, tip: str) -> Generator[str]:
+    """Uncommitted work that is still just what --with-changes took is the run's first commit. Gives the new tip."""
+    waits = tip == spec.head != spec.base and repo.branch() == spec.target
+    entries = repo.paths("status", "--porcelain", "-z", "--no-renames", "-uno") if waits else []
+    partly_staged = any(" " not in entry[:2] for entry in entries)  # the index then holds a version of its own
+    if not waits or partly_staged or repo.tree(commit_uncommitted(repo, tip)) != repo.tree(spec.base):
+        yield tip
+        return
+    staged = repo.git("write-tree")
+    repo.git("reset", "--quiet", spec.base, "--")
+    try:
+        yield spec.base
+    except CrewError:
+        repo.git("reset", "--quiet", "--soft", tip, "--")
+        repo.git("read-tree", staged)
+        raise
 
 
 def land(handle: Handle, approved: list[str], say: Callable[[str], None]) -> Report:
@@ -76,5 +96,6 @@ def land(handle: Handle, approved: list[str], say: Callable[[str], None]) -> Rep
         result = replace(result, status=gate.status, reason=gate.reason, evidence=gate.evidence)
         if gate.exit_code:
             return replace(result, commit=None)
-    advance_branch(repo, target, tip, commit)
+    with _included_changes_committed(repo, spec, tip) as tip:
+        advance_branch(repo, target, tip, commit)
     return replace(result, commit=commit)

@@ -149,16 +149,19 @@ def report(record: Record) -> Report:
     return msgspec.structs.replace(result, carry_forward=_carry_forward(result))
 
 
+def has_landed(repo: Repo, state: Report) -> bool:
+    return bool(state.commit) and repo.ask("merge-base", "--is-ancestor", str(state.commit), "HEAD") is not None
+
+
 def carry_forward_offer(repo: Repo) -> str:
     """The latest run's carry-forward in a line, unless that run is still going, was cancelled or has landed."""
     journal = existing(repo.state)
     if journal is None or not (latest := journal.recent(1)):
         return ""
     state = report(journal.record(latest[0].id))
-    landed = state.commit and repo.ask("merge-base", "--is-ancestor", state.commit, "HEAD") is not None
     carry = state.carry_forward
-    if landed or state.status == "running" or not carry.command:
+    if has_landed(repo, state) or state.status == "running" or not carry.command:
         return ""
-    left = f", with this left: {headline('; '.join(carry.left), 200)}" if carry.left else ""
+    left = f" ({headline('; '.join(carry.left), 200)})" if carry.left else ""
     build = f", or build on it with `--after {state.run}`" if state.branch else ""
     return f"the last run, {state.title!r}, is {state.status}{left}; go on with `{carry.command}`{build}"

@@ -64,7 +64,8 @@ async def execute(run: Run, key: str, plan: Plan, manner: Manner) -> Ending:
     first = endings[failed[0]]
     if manner.stakes == "required" and not first.idle:
         others = f" (also failed: {', '.join(failed[1:6])})" if failed[1:] else ""
-        raise Halt(f"task {failed[0]}: {first.reason}{others}", first.evidence)
+        whose = f"task {failed[0]}: " if plan.tasks[1:] else ""
+        raise Halt(f"{whose}{first.reason}{others}", first.evidence)
     return first
 
 

@@ -3,7 +3,7 @@
 import contextlib
 import hashlib
 import os
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 
 import msgspec
@@ -73,6 +73,12 @@ def read_exactly(path: Path) -> str | None:
 
 def _digest(text: str | None) -> str:
     return "" if text is None else hashlib.sha256(text.encode()).hexdigest()
+
+
+def only_crews(file: Path, before: Callable[[Path], str | None]) -> list[Path]:
+    """The installed files that differ from `before` by crew's own part and nothing else."""
+    entries = ((Path(path), entry) for path, entry in read_ledger(file).files.items())
+    return [path for path, one in entries if one.digest == _digest(read_exactly(path)) and one.bare == before(path)]
 
 
 def _edited(edit: Edit, text: str | None, *, adding: bool) -> str:

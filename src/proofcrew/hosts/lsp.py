@@ -212,4 +212,4 @@ def checks(root: Path) -> Iterator[Check]:
     if ready := [name for name, found in states.items() if found == "ready"]:
         yield Check("lsp", "passed", ", ".join(ready))
     if lacking := [f"{name} is {found}" for name, found in states.items() if found != "ready"]:
-        yield Check("lsp", "warning", f"{', '.join(lacking)}; if you want them, run `crew setup-lsp`")
+        yield Check("lsp", "warning", f"language servers: {', '.join(lacking)}; if you want them, run `crew setup-lsp`")

@@ -14,7 +14,8 @@ def unknown(what: str, name: str, known: Iterable[str]) -> CrewError:
     from difflib import get_close_matches
 
     names = sorted(known)
-    if nearest := get_close_matches(name.lower(), names, n=1):
+    transposed = [one for one in names if sorted(one) == sorted(name.lower())]
+    if nearest := transposed or get_close_matches(name.lower(), names, n=1):
         return CrewError(f"unknown {what} {name!r}; did you mean {nearest[0]!r}?")
     listed = ", ".join(names[:_LISTED]) + (f" and {len(names) - _LISTED} more" if names[_LISTED:] else "")
     return CrewError(f"unknown {what} {name!r}; use one of: {listed or '(there are none)'}")

@@ -11,6 +11,7 @@ from proofcrew.engines import checking
 from proofcrew.engines.project import fork_point
 from proofcrew.git.commits import commit_uncommitted
 from proofcrew.git.repo import find_repo
+from proofcrew.hosts.claude.own_files import with_own_files
 from proofcrew.model.markdown import as_markdown
 
 
@@ -36,6 +37,7 @@ def check(
     start, head = fork_point(repo, base), repo.head()
     settings = checking.settings_of(repo, start, as_settings(flags))
     commit = head if committed else commit_uncommitted(repo, head)
+    settings = settings if committed else with_own_files(settings, repo, start)
     what = head[:10] + (" with your uncommitted work" if commit != head else "")
     say(f"checking {what} against {start[:10]}: {', '.join(settings.checks.values())}")
     if commit == start:

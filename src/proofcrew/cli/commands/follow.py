@@ -6,7 +6,7 @@ from proofcrew.cli.output import json_option, print_json, run_argument, styled
 from proofcrew.cli.progress import Lines, progress
 from proofcrew.cli.summary import present
 from proofcrew.engines import control
-from proofcrew.engines.report import report
+from proofcrew.engines.report import has_landed, report
 from proofcrew.store.rows import Event
 
 
@@ -15,7 +15,12 @@ from proofcrew.store.rows import Event
 @json_option
 def show(name: str | None, as_json: bool) -> int:
     """Say where a run stands. The exit code is the run's own."""
-    return present(report(control.find(name).record), as_json)
+    handle = control.find(name)
+    landed = has_landed(handle.repo, state := report(handle.record))
+    code = present(state, as_json, with_next=not landed)
+    if landed and not as_json:
+        click.echo("\nIt has landed in your branch.")
+    return code
 
 
 @click.command()

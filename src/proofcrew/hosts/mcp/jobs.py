@@ -8,6 +8,7 @@ from proofcrew.engines import asking, checking
 from proofcrew.engines.project import fork_point
 from proofcrew.git.commits import commit_uncommitted
 from proofcrew.git.repo import Repo, find_repo, repo_if_any
+from proofcrew.hosts.claude.own_files import with_own_files
 from proofcrew.hosts.mcp import arguments
 from proofcrew.hosts.mcp.results import Json, of_report
 from proofcrew.model.errors import CrewError
@@ -21,7 +22,7 @@ _LONGEST_ANSWER = 40_000  # characters
 def _claim(given: arguments.Check) -> tuple[Repo, Settings, Claim]:
     repo = find_repo(given.path)
     base = fork_point(repo, None)
-    settings = checking.settings_of(repo, base, {})
+    settings = with_own_files(checking.settings_of(repo, base, {}), repo, base)
     commit = commit_uncommitted(repo, repo.head())
     return repo, settings, checking.claim_for(repo, settings, base, commit, [], given.probe)
 
