@@ -73,7 +73,7 @@ docs: $(READY)
 
 bench: $(READY) $(PROGRAMS) benchmarks/rivals/sisyphus/node_modules/.ready .tools/bernstein/.ready
 	@missed=0; for one in benchmarks/engine.py benchmarks/hooks.py benchmarks/rivals.py benchmarks/memory.py \
-		benchmarks/request_size.py benchmarks/gate_cost.py benchmarks/scale.py \
+		benchmarks/idle_hooks.py benchmarks/request_size.py benchmarks/gate_cost.py benchmarks/scale.py \
 		benchmarks/mcp_tools.py '-m benchmarks.dashboard' '-m benchmarks.workers'; do \
 		tools/offline $(BIN)/python $$one || missed=1; done; \
 	$(BIN)/python benchmarks/gate_packages.py || missed=1; exit $$missed
