@@ -12,6 +12,10 @@ from msgspec import Struct
 _PYTHON_TEST = re.compile(r"(^|/)(test[^/]*|[^/]*_test)\.py$")
 _PYTHON_SETTINGS = ("pyproject.toml", "setup.cfg", "tox.ini", "requirements-dev.txt", "requirements.txt")
 _NODE_CHECKS = ("test", "lint", "typecheck", "type-check")
+_NODE_TEST = re.compile(r"((^|/)(tests?|__tests__|spec)(/.*)?|\.(test|spec))\.[cm]?[jt]sx?$")
+_BUILDS = re.compile(r"(run|run-s|run-p|yarn|pnpm) (build|compile)|\b(tsc(?!.*--noEmit)|tsup|rollup|babel |turbo|nx)\b")
+_IN_MEMBERS = {"npm": "npm run {} --workspaces --if-present", "pnpm": "pnpm -r run {}"}
+_MOST_READ = 30
 
 
 class Files(Struct, frozen=True):
@@ -65,6 +69,35 @@ def _python(files: Files) -> Detected:
     return Detected({"test": f"{python} -m {_python_runner(files, tests)}"}, setup)
 
 
+def _script(manifest: dict[str, Any], name: str) -> str:
+    script = str(_table(manifest.get("scripts")).get(name, ""))
+    return "" if "no test specified" in script else script
+
+
+def _members(files: Files) -> list[str]:
+    paths = (path for path in files.paths if path.endswith("/package.json") and "node_modules/" not in path)
+    return sorted(paths, key=lambda path: (path.count("/"), path))[:_MOST_READ]
+
+
+def _tests_a_build(files: Files, manifests: list[dict[str, Any]]) -> bool:
+    """Whether the tests load files that are not committed, and that neither installing nor testing builds."""
+    scripts = " ".join(_script(manifest, name) for manifest in manifests for name in ("pretest", "test"))
+    if _BUILDS.search(f"{scripts} {_script(manifests[0], 'prepare')} {_script(manifests[0], 'postinstall')}"):
+        return False
+    committed = {folder for path in files.paths for folder in path.split("/")[:-1]}
+    if not (folders := "|".join(name for name in ("dist", "build", "lib", "out") if name not in committed)):
+        return False
+    output = rf"(?<![\w-])({folders})(?![\w.-])"
+    entries = [one for one in manifests if re.search(output, f"{one.get('main')} {one.get('exports')}")]
+    # Besides by its path, a built entry point is reached by its package's name or folder.
+    names = [rf"{re.escape(str(one.get('name')))}(/.*)?|\.\.(/\.\.)*/?" for one in entries]
+    built = "|".join([rf"\.[./]*/{output}.*", *names])
+    imports = re.compile(rf"""(from |require\(|import\()["']({built})["']""")
+    tests = sorted(filter(_NODE_TEST.search, files.paths))[:_MOST_READ]
+    runs_output = re.search(rf"(?<!\S)[\"']?(\./)?{output}", scripts)
+    return bool(runs_output) or any(imports.search(files.text(test)) for test in tests)
+
+
 def _node(files: Files) -> Detected:
     manifest = files.parsed("package.json", json.loads)
     named = str(manifest.get("packageManager", "")).partition("@")[0]
@@ -74,14 +107,23 @@ def _node(files: Files) -> Detected:
         tool, setup = "yarn", "yarn install"
     else:
         tool, setup = "npm", "npm ci" if "package-lock.json" in files.paths else "npm install --no-package-lock"
-    scripts = _table(manifest.get("scripts"))
     checks = {
         name: f"{tool} test" if name == "test" else f"{tool} run {name}"
         for name in _NODE_CHECKS
-        if name in scripts and "no test specified" not in str(scripts[name])
+        if _script(manifest, name)
     }
-    installs = any(manifest.get(key) for key in ("dependencies", "devDependencies", "workspaces"))
-    return Detected(checks, setup if installs or "pnpm-workspace.yaml" in files.paths else "")
+    is_workspace = bool(manifest.get("workspaces")) or "pnpm-workspace.yaml" in files.paths
+    members = [files.parsed(path, json.loads) for path in _members(files)] if is_workspace else []
+
+    def in_members(name: str) -> str:
+        found = any(_script(member, name) for member in members)
+        return _IN_MEMBERS.get(tool, "").format(name) if found else ""
+
+    if test := checks.get("test") or in_members("test"):
+        build = f"{tool} run build" if _script(manifest, "build") else in_members("build")
+        checks["test"] = f"{build} && {test}" if build and _tests_a_build(files, [manifest, *members]) else test
+    installs = is_workspace or any(manifest.get(key) for key in ("dependencies", "devDependencies"))
+    return Detected(checks, setup if installs else "")
 
 
 def _go(files: Files) -> Detected:
