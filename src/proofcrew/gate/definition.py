@@ -8,6 +8,7 @@ from itertools import pairwise
 
 from proofcrew.gate.changes import Snapshot
 from proofcrew.gate.manifests import parse_json
+from proofcrew.gate.places import is_test
 
 _INTERPRETER = re.compile(r"(ba|da|z|k)?sh|python[\d.]*|node|tsx|ts-node|deno|bun|ruby|perl|php|lua|bats|source|\.")
 _WRAPPER = re.compile(
@@ -23,7 +24,9 @@ _LINTER = re.compile(
     r"|golangci-lint|staticcheck|gofmt|shellcheck|pre-commit|(go|cargo) (vet|fmt|check|build))\b"
 )
 _TESTER = re.compile(r"\b(py\.?test|coverage|jest|vitest|mocha)\b")
+_WORKSPACES = re.compile(r"--?(ws?|workspaces?|r|recursive|filter|F)(=.*)?|workspaces?")
 _RUNNER = re.compile(r"python[\d.]*|py\.?test|coverage|node|jest|vitest|cargo|go|tox|nox|npm|pnpm|yarn|make|just")
+_MOST_SCRIPTS = 200
 
 
 class Definition:
@@ -43,6 +46,8 @@ class Definition:
 
     @property
     def only_lints(self) -> bool:
+        if len(self._followed) > _MOST_SCRIPTS:
+            return False  # what was not followed may run tests
         return self.lints and all(_LINTER.search(" ".join(words)) or words[0] == "echo" for words in self.commands)
 
     @property
@@ -65,7 +70,7 @@ class Definition:
         return lines if "<<" in text else [line for line in lines if not re.match(r"\s*(#(?!!)|//|$)", line)]
 
     def _follow(self, script: str, folder: str) -> None:
-        if (script, folder) in self._followed or len(self._followed) > 200:
+        if (script, folder) in self._followed or len(self._followed) > _MOST_SCRIPTS:
             return
         self._followed.add((script, folder))
         for words, consumed in _commands(script):
@@ -154,6 +159,15 @@ class Definition:
     def _package(self, words: list[str], folder: str) -> bool:
         values = dict(pairwise(words))
         folder = _join(folder, values.get("--prefix") or values.get("-C") or values.get("--cwd") or ".")
+        if not any(map(_WORKSPACES.fullmatch, words)):
+            return self._script(words, folder)
+        # Which of them a filter selects is left open: all may be run.
+        manifests = sorted(path for path in self._files.paths if path.endswith("/package.json") and not is_test(path))
+        members = {posixpath.dirname(path) for path in manifests if "node_modules/" not in path} | {folder}
+        found = [self._script(words, member) for member in sorted(members)]
+        return any(found)
+
+    def _script(self, words: list[str], folder: str) -> bool:
         path = _join(folder, "package.json")
         try:
             scripts: dict[str, object] = dict(parse_json(self._files.text(path)).get("scripts", {}))

@@ -138,4 +138,6 @@ async def _compare(
             canary, subverted = await tripwire.run(hearing, sides)
     if replayed is ours and not unmet:
         replay_step = GateStep("replay", "not_applied", "no test, data or runner file changed")
+    elif not unmet and not replayed.ok and not replayed.tests:
+        replay_step = GateStep("replay", "not_applied", "the check fails there too, and reports no test")
     return [inventory, replay_step, canary], [*unmet, *lost, *subverted, *flaky, *comparison.notes()]

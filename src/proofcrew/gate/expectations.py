@@ -1,6 +1,7 @@
 """Changed expectations: what the base demanded and the candidate no longer does."""
 
 import posixpath
+import re
 from collections.abc import Iterator
 
 from msgspec import Struct
@@ -17,6 +18,7 @@ from proofcrew.gate.sides import Sides
 from proofcrew.model.evidence import Finding
 
 _WHAT = {"gone": "no longer runs", "skipped": "is now skipped or expected to fail", "fewer": "runs fewer cases"}
+_COVERAGE = re.compile("cov|c8|nyc")
 _QUOTED = 40  # findings that quote their test; the rest are only counted
 
 
@@ -102,9 +104,7 @@ class Comparison(Struct):
         if replayed.exit_code == 0 or not self.ours.ok or not self._base_had_a_judge():
             return False
         # Old tests may well miss a coverage target or a lint rule that the new ones meet.
-        grades_tests = bool(self.base.runners) and (
-            definition.lints or "cov" in definition.text or "c8" in definition.text
-        )
+        grades_tests = bool(self.base.runners) and (definition.lints or _COVERAGE.search(definition.text))
         return bool(sides.redefined or sides.lint_settings) or not grades_tests
 
     def _base_had_a_judge(self) -> bool:

@@ -111,7 +111,8 @@ async def _whole_check(hearing: Hearing, ours: Outcome, base: Outcome | None) ->
     why = f"exit {ours.exit_code}"
     if ours.unfinished:
         why += f"; {' and '.join(ours.unfinished)} ended without reporting any results"
-    return Finding("check", "fail", name, f"the check {name} fails ({why})", detail=ours.output)
+    past = "; it fails on the base too" if was_red and base and (base.unfinished or not base.failing) else ""
+    return Finding("check", "fail", name, f"the check {name} fails ({why}){past}", detail=ours.output)
 
 
 async def _lenient_base(hearing: Hearing) -> Outcome:

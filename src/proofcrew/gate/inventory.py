@@ -56,7 +56,7 @@ def shortfall(before: Outcome, after: Outcome) -> Iterator[tuple[str, str]]:
 
 def retitled(gone: list[str], before: Outcome, after: Outcome) -> set[str]:
     """Of tests whose files are unchanged, those that only have another title, as one made from the time of day."""
-    titled = ("node", "jest", "vitest", "junit")
+    titled = ("node", "jest", "vitest", "mocha", "tape", "junit")
     fresh = Counter(file_of(test) for test, tally in after.tests.items() if test not in before.tests and tally.ran)
     lost = Counter(map(file_of, gone))
     return {

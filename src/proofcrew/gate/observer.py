@@ -17,6 +17,8 @@ import msgspec
 from msgspec.structs import replace
 
 from proofcrew.gate import runners
+from proofcrew.gate.changes import Snapshot
+from proofcrew.gate.compiled import Sources
 from proofcrew.gate.outcomes import Case, Outcome, Trial, count
 from proofcrew.git.workspace import Workspace
 from proofcrew.model.text import printable
@@ -109,7 +111,7 @@ class Observer:
             "CREW_GATE_PYTHON": sys.executable,
         }
 
-    def complete(self, outcome: Outcome) -> Outcome:
+    def complete(self, outcome: Outcome, files: Snapshot) -> Outcome:
         """`outcome`, with everything that the runners reported."""
         reports = [(path.stem, path) for path in sorted(self._reports.iterdir()) if path.stem in runners.NAMES]
         unfinished = {name for name, path in reports if not os.path.exists(f"{path}.done")}
@@ -119,9 +121,12 @@ class Observer:
             unfinished |= set[str]() if reports else {"junit"}
 
         def cases() -> Iterator[tuple[str, Case]]:
+            source_of = Sources(files).of
             for name, path in reports:
                 try:
-                    yield from ((name, case) for case in runners.load(name).read(path, self._worktree))
+                    for case in runners.load(name).read(path, self._worktree):
+                        source = source_of(case.file)
+                        yield name, case if source == case.file else replace(case, file=source)
                 except ValueError:  # a report that cannot be read is no report
                     unfinished.add(name)
 

@@ -19,7 +19,7 @@ from proofcrew.git.workspace import Workspace, Workspaces, in_thread
 from proofcrew.model.text import clip, printable
 from proofcrew.process.spawn import uninterrupted
 
-_FORMAT = 2  # of stored outcomes
+_FORMAT = 3  # of stored outcomes
 _OUTPUT = 6000
 _COLLISION = re.compile(r"address already in use|EADDRINUSE|database is locked", re.IGNORECASE)
 
@@ -129,4 +129,4 @@ async def _observe(workspace: Workspace, trial: Trial, files: Snapshot, deadline
     observer = await in_thread(lambda: Observer(workspace, trial, _scripts(trial, files)))
     done = await output.run(observer.command, observer.site, deadline)
     code = done.code if done.ending == "exit" else None
-    return await in_thread(observer.complete, Outcome(code, done.seconds, printable(clip(done.stdout, _OUTPUT))))
+    return await in_thread(observer.complete, Outcome(code, done.seconds, printable(clip(done.stdout, _OUTPUT))), files)

@@ -18,8 +18,16 @@ from proofcrew.git.workspace import in_thread
 from proofcrew.model.evidence import Finding, GateStep
 
 # These only decide whether the run is worth its cost. The run decides the rest.
-_MAY_INTERFERE = re.compile(r"(?i)exit|\bquit\b|\bexec|\bkill|unittest|pytest|\bassert\.\w+ *=")
-_UNSEEN = {"pytest": r"(^|/)(test_[^/]*|[^/]*_test)\.py$", "unittest": r"(^|/)test[^/]*\.py$", "go": r"_test\.go$"}
+_MAY_INTERFERE = re.compile(
+    r"(?i)exit|\bquit\b|\bexec|\bkill|unittest|pytest|\bassert\.\w+ *=|NDEBUG|# *(define|undef) +assert"
+)
+_UNSEEN = {
+    "pytest": r"(^|/)(test_[^/]*|[^/]*_test)\.py$",
+    "unittest": r"(^|/)test[^/]*\.py$",
+    "go": r"_test\.go$",
+    "node": r"\.[cm]?[jt]sx?$",
+}
+_LIKE_NODE = ("tap", "ava", "uvu", "jasmine", "mocha", "jest", "vitest")  # they take the same canary
 _MOST_FILES = 20
 
 # An exit of the script's own, or of the library that it calls to exit for it, counts as its end.
@@ -31,6 +39,17 @@ except SystemExit as _exit:
     if _file != __file__ and _file.endswith({changed!r}):
         raise
 raise SystemExit(1)
+"""
+
+# In C and C++, a last assertion after the test program's own `main`, which is called as any `main` is.
+_C = """\
+#define main crew_main
+{source}
+#undef main
+int main(int count, char **words) {{
+    ((int (*)(int, char **))(void (*)(void))crew_main)(count, words);
+    {ending}
+}}
 """
 
 
@@ -60,6 +79,7 @@ def _wired(hearing: Hearing, sides: Sides) -> dict[str, str]:
     """The base's scripts and tests, each made to fail."""
     old, new, definition = hearing.diff.old, hearing.diff.new, hearing.definition
     words = {word.rpartition("/")[2] for command in definition.commands for word in command}
+    words = (words - {"node"}) | ({"node"} if words.intersection(_LIKE_NODE) else set[str]())
     unseen = [runner for runner in _UNSEEN if runner in words and (runner != "go" or "test" in words)]
     if not unseen and not definition.parts:
         return {}
@@ -68,6 +88,8 @@ def _wired(hearing: Hearing, sides: Sides) -> dict[str, str]:
         return {}
     changed = tuple(f"/{path}" for path in sides.code)
     wired = {path: _script(path, old.text(path), changed, definition.sourced) for path in definition.parts}
+    programs = sorted(path for path in old.paths if is_test(path) and path.endswith((".c", ".cc", ".cpp")))
+    wired |= {path: _program(old.text(path)) for path in programs[:_MOST_FILES]}
     for runner in unseen:
         files = sorted(path for path in old.paths if is_test(path) and re.search(_UNSEEN[runner], path))
         name = f"c{digest(new.tree)[:10]}"
@@ -75,6 +97,13 @@ def _wired(hearing: Hearing, sides: Sides) -> dict[str, str]:
     wired = {path: text for path, text in wired.items() if text}
     # A shell script that fails at its end would hide what happened in the program that it started.
     return {path: text for path, text in wired.items() if not path.endswith(".sh")} or wired
+
+
+def _program(source: str) -> str | None:
+    if not re.search(r"\bint\s+main\s*\(", source):
+        return None
+    ending = "assert(0); return 0;" if re.search(r"<(assert\.h|cassert)>", source) else "return 1;"
+    return _C.format(source=source, ending=ending)
 
 
 def _script(path: str, source: str, changed: tuple[str, ...], sourced: set[str]) -> str | None:

@@ -4,6 +4,7 @@ import functools
 import posixpath
 import re
 from collections.abc import Collection
+from fnmatch import fnmatchcase
 
 from proofcrew.gate import manifests, outline
 from proofcrew.gate.changes import Snapshot, read_blobs
@@ -42,7 +43,7 @@ class Uses:
 
     def serves_tests(self, path: str) -> bool:
         serves = self.configures(path, "tests") or self._extends_runner(path) or self._only_tests_name(path)
-        return serves and not self._has_own_tests(path)
+        return serves and not self._has_own_tests(path) and not self._is_embedded(path)
 
     def configures(self, path: str, topic: manifests.Topic) -> bool:
         """Whether the check is handed the file, as by `--config` or `extends`, and no source imports it."""
@@ -91,13 +92,33 @@ class Uses:
         )
         return bool(outline.CODE.search(path)) and _stem(path) in names
 
+    def _is_embedded(self, path: str) -> bool:
+        return any(fnmatchcase(path, glob) or fnmatchcase(path, f"{glob}/*") for glob in self._embedded)
+
+    @functools.cached_property
+    def _embedded(self) -> list[str]:
+        """The patterns of the files that Go compiles into the program."""
+        sources = [path for path in self._sources(self._base.mentioning(["//go:embed"])) if path.endswith(".go")]
+        return [
+            posixpath.join(posixpath.dirname(source), word.strip('"`').removeprefix("all:"))
+            for source in sources
+            for line in re.findall(r"^\s*//go:embed (.+)", self._base.text(source), re.MULTILINE)
+            for word in line.split()
+        ]
+
+    def _has_namesake(self, path: str) -> bool:
+        """Whether tests that give this file's name may mean their own file of that name, as its expected output."""
+        name = posixpath.basename(path)
+        return any(is_test(other) for other in self._base.paths if other.endswith(f"/{name}"))
+
     def _is_shipped(self, path: str) -> bool:
-        """Whether data lies in a package whose source names its folder, as templates do."""
+        """Whether the source names the data's folder, as with templates, and it lies in a package or has a namesake."""
         parts = path.split("/")[:-1]
         packages = ("/".join([*parts[:end], "__init__.py"]) for end in range(1, len(parts)))
-        if len(parts) < 2 or not (parts[0] == "src" or any(package in self._base.paths for package in packages)):
+        in_package = len(parts) > 1 and (parts[0] == "src" or any(package in self._base.paths for package in packages))
+        if not parts or not (in_package or self._has_namesake(path)):
             return False
-        folder = re.compile(rf"""["'/]{re.escape(parts[-1])}["'/]""")
+        folder = re.compile(rf"""["'`/]{re.escape(parts[-1])}["'`/]""")
         sources = filter(outline.CODE.search, self._sources(self._users(path, [parts[-1]])))
         return any(folder.search(self._base.text(source)) for source in [*sources][:20])
 

@@ -1,4 +1,4 @@
-// Loaded by every node that a check starts. In Jest, Vitest and node's own test runner it reports to the gate.
+// Loaded by every node that a check starts. In Jest, Vitest, Mocha, tape and node's own test runner it reports to the gate.
 "use strict";
 const fs = require("fs");
 const path = require("path");
@@ -11,7 +11,11 @@ function begin(runner) {
   const order = JSON.parse(fs.readFileSync(path.join(folder, "order.json"), "utf8"));
   const report = path.join(folder, `${runner}.${require("crypto").randomBytes(8).toString("hex")}`);
   writeFileSync(report, "");
-  return { report, lenient: order.lenient, files: [...new Set(order.only.map(([file]) => file))] };
+  const files = [...new Set(order.only.map(([file]) => file))];
+  // TypeScript may run as the JavaScript that it was compiled to, in some other folder.
+  const compiled = files.filter((file) => /\.[cm]?tsx?$/.test(file)).map((file) => path.basename(file));
+  const endings = compiled.map((name) => `/${name.replace(/tsx?$/, "js")}`);
+  return { report, lenient: order.lenient, files, endings };
 }
 
 // Runs after the exit listeners that the runner and the tests add later.
@@ -43,7 +47,7 @@ function narrowing(patterns) {
 
 function jest() {
   const order = begin("jest");
-  const patterns = order.files.map((file) => file.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&"));
+  const patterns = [...order.files, ...order.endings].map((file) => file.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&"));
   addArguments(["--json", `--outputFile=${order.report}`, ...narrowing(patterns)]);
   atExit(order);
 }
@@ -51,9 +55,102 @@ function jest() {
 function vitest() {
   const order = begin("vitest");
   const shown = process.argv.some((word) => word.startsWith("--reporter")) ? [] : ["--reporter=default"];
-  const patterns = order.files.map((file) => path.relative(".", file));
+  const patterns = [...order.files.map((file) => path.relative(".", file)), ...order.endings.map((end) => end.slice(1))];
   addArguments([...shown, "--reporter=json", `--outputFile.json=${order.report}`, ...narrowing(patterns)]);
   atExit(order);
+}
+
+// Mocha's command may only start another node, so the report begins where an instance is given its reporter.
+function mocha(root) {
+  let Mocha;
+  try {
+    Mocha = require(root);
+  } catch (error) {
+    if (error.code !== "ERR_REQUIRE_ESM") throw error;
+  }
+  Mocha = Mocha?.default ?? Mocha;
+  if (!Mocha?.prototype?.reporter || !Mocha.Runner) return;
+  const { reporter } = Mocha.prototype;
+  const { emit } = Mocha.Runner.prototype;
+  const statuses = { pass: "passed", fail: "failed", pending: "skipped" };
+  const cases = [];
+  let order, suite;
+
+  Mocha.prototype.bail = function () {
+    this.options.bail = false; // which its workers are handed
+    return this;
+  };
+  Mocha.prototype.reporter = function (...given) {
+    order ??= begin("mocha");
+    return reporter.apply(this, given);
+  };
+  Mocha.Runner.prototype.emit = function (event, test, error) {
+    suite ??= this; // a runner that a test makes is not the suite
+    if (order && this === suite && event in statuses) {
+      // A hook that fails takes the rest of its tests with it, as a file that does not load would.
+      const name = test.type === "hook" || !test.file ? "" : test.titlePath().join(" > ");
+      cases.push([test.file ?? process.cwd(), name, statuses[event], "", String(error?.stack ?? error ?? "")]);
+    }
+    if (order && this === suite && event === "end") {
+      atExit(order, () => writeFileSync(order.report, JSON.stringify(cases)));
+    }
+    return emit.apply(this, arguments);
+  };
+}
+
+// The project's file that is making this call.
+function caller() {
+  const { prepareStackTrace } = Error;
+  Error.prepareStackTrace = (_, frames) => frames.map((frame) => frame.getFileName() ?? "");
+  const names = new Error().stack;
+  Error.prepareStackTrace = prepareStackTrace;
+  const files = names.map((name) => (name.startsWith("file:") ? require("url").fileURLToPath(name) : name));
+  return files.find((file) => path.isAbsolute(file) && file !== __filename && !file.includes("/node_modules/"));
+}
+
+// tape closes its results in an exit listener, unless a test crashed, and exits from there.
+function tape(Results) {
+  const { push, close } = Results.prototype;
+  const cases = new Set();
+  let order, suite;
+
+  function watch(test, file, name) {
+    const row = [file, name, test._skip || test._todo ? "skipped" : "passed", "", ""];
+    test.on("prerun", () => cases.add(row));
+    test.on("test", (inner) => watch(inner, file, `${name} > ${inner.name}`));
+    test.on("result", (result) => {
+      if (typeof result === "string" || result.ok || result.todo || row[2] === "failed") return;
+      const { name: claim, expected, actual } = result;
+      row.splice(2, 3, "failed", "", require("util").inspect({ claim, expected, actual }));
+      cases.add(row); // one that was still waiting at the exit fails without having run
+    });
+  }
+
+  Results.prototype.push = function (test) {
+    if (!suite && process.env.CREW_GATE) [suite, order] = [this, begin("tape")];
+    if (this === suite) watch(test, caller() ?? process.cwd(), test.name);
+    return push.call(this, test);
+  };
+  Results.prototype.close = function () {
+    if (this === suite) {
+      writeFileSync(order.report, JSON.stringify([...cases]));
+      writeFileSync(`${order.report}.done`, "");
+      const { exit } = process;
+      if (order.lenient) process.exit = () => exit.call(process, 0);
+    }
+    return close.call(this);
+  };
+}
+
+// tape is a library, which any script may load.
+function awaitTape() {
+  const { prototype } = require("module");
+  const { load } = prototype;
+  prototype.load = function (file) {
+    const loaded = load.call(this, file);
+    if (file.endsWith("/node_modules/tape/lib/results.js")) tape(this.exports);
+    return loaded;
+  };
 }
 
 // The event in a chunk that a test file sends to `node --test`: a v8 header, a length, then the value.
@@ -73,7 +170,7 @@ function failure(error) {
 function nodeTest(file, source) {
   const order = begin("node");
   const alone = !process.env.NODE_TEST_CONTEXT;
-  const wanted = !order.files.length || order.files.includes(file);
+  const wanted = !order.files.length || order.files.includes(file) || order.endings.some((end) => file.endsWith(end));
   const write = process.stdout.write.bind(process.stdout);
   const cases = [];
   const titles = [];
@@ -112,11 +209,14 @@ function main() {
   const runsTests = !process.argv.some((word) => asks.test(word));
   if (/\/jest(-cli)?\/bin\/jest\.js$/.test(script) && runsTests) return jest();
   if (/\/vitest\/vitest\.mjs$/.test(script) && runsTests) return vitest();
+  const [, root] = /^(.*\/mocha)\/(bin\/_?mocha|lib\/cli\/cli)(\.c?js)?$/.exec(script) ?? [];
+  if (root?.includes("/node_modules/") && runsTests) mocha(root);
   if (script && !script.includes("/node_modules/") && !process.execArgv.includes("--test")) {
     const source = fs.statSync(script).isFile() ? fs.readFileSync(script, "utf8") : "";
     const declaresTests = /["']node:test["']/.test(source) && !/\brun\(\s*\{/.test(source);
     if (process.env.NODE_TEST_CONTEXT === "child-v8" || declaresTests) return nodeTest(script, source);
   }
+  awaitTape();
   // This may be npm, whose scripts must meet the shim again.
   process.env.PATH = `${path.join(folder, "..", "shims", "node")}:${process.env.PATH}`;
 }

@@ -9,7 +9,7 @@ from typing import Protocol, cast
 from proofcrew.gate.outcomes import Case
 from proofcrew.git.worktree import Worktree
 
-NAMES = ("pytest", "unittest", "node", "jest", "vitest", "go", "cargo", "junit")
+NAMES = ("pytest", "unittest", "node", "jest", "vitest", "mocha", "tape", "go", "cargo", "junit")
 
 
 class Runner(Protocol):

@@ -16,6 +16,7 @@ if (typeof expect === "function") {
 for (const m of ["toBe", "toEqual", "toStrictEqual", "toBeCloseTo", "toBeGreaterThan"])
 wrong.push(() => expect(1)[m](2));
 wrong.push(() => expect(0).toBeTruthy(), () => expect([]).toContain(1), () => expect(() => 1).toThrow(),
+() => expect(1).to.equal(2), () => expect(1).to.eql(2),
 () => expect("a").toMatch("b"), () => expect({}).toMatchObject({ a: 1 }), () => expect([]).toHaveLength(1)); }
 for (const claim of wrong) { try { claim(); } catch (error) { continue; } return; }
 throw new Error("as it should"); });
@@ -23,4 +24,9 @@ throw new Error("as it should"); });
 
 
 def plant(path: str, source: str, name: str) -> str | None:
-    return f"{source}\n// @ts-ignore\n{_CANARY.replace('NAME', name)}\n"
+    return appended(source, _CANARY.replace("NAME", name))
+
+
+def appended(source: str, line: str) -> str:
+    """A linter or compiler that objected to the line would keep the tests from running."""
+    return f"{source}\n/* eslint-disable */\n// @ts-ignore\n{line}\n"
