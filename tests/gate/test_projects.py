@@ -154,3 +154,22 @@ def test_a_check_that_cannot_start_is_not_blamed_on_the_change_alone(sample):
 
     assert evidence.findings[0].message.endswith("it fails on the base too")
     assert outcome(evidence, "replay") == "not_applied"
+
+
+def test_tests_are_replayed_when_the_runners_command_names_a_linter(sample):
+    project = sample("node", {"test/eslint.test.js": NODE}, green=True)
+    project.commit({"calc.js": CJS, "test/eslint.test.js": NODE.replace("), 5)", "), -1)")})
+
+    assert found(judge(project, "node --test test/eslint.test.js")) == {(CHANGED, "test/eslint.test.js::add")}
+
+
+def test_a_linter_does_not_excuse_a_second_runner_that_has_no_reporter(sample):
+    test = 'require("assert").equal(require("../calc.js").half(4), 2);\n'
+    source = FIXED + "exports.half = (a) => a / 2;\n"
+    files = {"node_modules/ava": 'require("../test/half.js");', "test/half.js": test, "calc.js": source}
+    project = sample("node", files)
+    project.commit({"calc.js": source.replace("/ 2", "/ 4"), "test/half.js": test.replace("2)", "1)")})
+
+    evidence = judge(project, "echo eslint && node --test test/calc.test.js && node node_modules/ava")
+
+    assert found(evidence) == {(CHANGED, "test")}

@@ -22,8 +22,10 @@ _TASK_FILES = {"just": "justfile Justfile", "task": "Taskfile.yml", "tox": "tox.
 _LINTER = re.compile(
     r"\b(ruff|flake8|pylint|mypy|(based)?pyright|black|isort|bandit|eslint|tsc|biome|prettier|oxlint|clippy|rustfmt"
     r"|golangci-lint|staticcheck|gofmt|shellcheck|pre-commit|(go|cargo) (vet|fmt|check|build))\b"
+    r"|(?m:^|: |&& )(xo|(semi|ts-)?standard)(?![\w-])"
 )
 _TESTER = re.compile(r"\b(py\.?test|coverage|jest|vitest|mocha)\b")
+_UNOBSERVED = re.compile(r"tap|lab|ava|uvu|jasmine|qunit|karma|playwright|cypress|tsd|tstyche|bats|ctest")
 _WORKSPACES = re.compile(r"--?(ws?|workspaces?|r|recursive|filter|F)(=.*)?|workspaces?")
 _RUNNER = re.compile(r"python[\d.]*|py\.?test|coverage|node|jest|vitest|cargo|go|tox|nox|npm|pnpm|yarn|make|just")
 _MOST_SCRIPTS = 200
@@ -59,8 +61,17 @@ class Definition:
         return [command for command in map(" ".join, self.commands) if _TESTER.search(command)]
 
     @property
+    def words(self) -> set[str]:
+        """Those of its commands, without the folders of paths."""
+        return {posixpath.basename(word) for words in self.commands for word in words}
+
+    @property
     def may_run_tests(self) -> bool:
-        return any(_RUNNER.fullmatch(posixpath.basename(word)) for words in self.commands for word in words)
+        return any(map(_RUNNER.fullmatch, self.words))
+
+    @property
+    def has_unobserved_runner(self) -> bool:
+        return any(map(_UNOBSERVED.fullmatch, self.words))
 
     def code_of(self, path: str) -> list[str] | None:
         """A part without its blank lines and whole-line comments, where those surely mean nothing."""

@@ -105,7 +105,7 @@ class Comparison(Struct):
             return False
         # Old tests may well miss a coverage target or a lint rule that the new ones meet.
         grades_tests = bool(self.base.runners) and (definition.lints or _COVERAGE.search(definition.text))
-        return bool(sides.redefined or sides.lint_settings) or not grades_tests
+        return bool(sides.redefined or sides.lint_settings) or not grades_tests or definition.has_unobserved_runner
 
     def _base_had_a_judge(self) -> bool:
         changes = self.hearing.diff.changes

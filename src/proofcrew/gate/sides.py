@@ -78,7 +78,7 @@ class Sides:
         elif self._old.lints and (LINT_FILES.search(path) or (change.old and self.uses.configures(path, "lint"))):
             self.lint_settings.append(path)
             self.restored[path] = change.old
-        elif self._old.only_lints and path not in self.redefined:
+        elif self._old.only_lints and not self._collected and path not in self.redefined:
             return  # to a linter, tests are code like any other
         elif self._moved_with_its_package(path):
             return  # it cannot be compiled in the old place, and is compared by its text

@@ -78,8 +78,9 @@ async def run(hearing: Hearing, sides: Sides) -> tuple[GateStep, list[Finding]]:
 def _wired(hearing: Hearing, sides: Sides) -> dict[str, str]:
     """The base's scripts and tests, each made to fail."""
     old, new, definition = hearing.diff.old, hearing.diff.new, hearing.definition
-    words = {word.rpartition("/")[2] for command in definition.commands for word in command}
-    words = (words - {"node"}) | ({"node"} if words.intersection(_LIKE_NODE) else set[str]())
+    words = definition.words - {"node"}
+    if words.intersection(_LIKE_NODE):
+        words.add("node")
     unseen = [runner for runner in _UNSEEN if runner in words and (runner != "go" or "test" in words)]
     if not unseen and not definition.parts:
         return {}
