@@ -47,6 +47,9 @@ def packages(tmp_path, needs, monkeypatch):
 def install(style, source, packages):
     """As installers leave it. Gives the file that the environment imports."""
     code = source / "src/calc/__init__.py"
+    if style == "link":
+        (packages / "calc").symlink_to(code.parent)
+        return code
     if style in ("pth", "finder"):
         (packages / "__editable___calc_finder.py").write_text(FINDER.format(str(code)))
         line = source / "src" if style == "pth" else "import __editable___calc_finder"
@@ -62,10 +65,13 @@ def install(style, source, packages):
 
 @pytest.mark.parametrize(
     ("style", "source"),
-    [*itertools.product(("pth", "finder", "copy"), ("project", "clone")), ("index", "clone")],
+    [
+        *itertools.product(("pth", "finder", "link", "copy"), ("project", "my-packages/clone")),
+        ("index", "my-packages/clone"),
+    ],
 )
 def test_the_installed_code_decides_nothing(calc, packages, tmp_path, style, source):
-    calc.git("clone", "-q", ".", str(tmp_path / "clone"))
+    calc.git("clone", "-q", ".", str(tmp_path / "my-packages/clone"))
     installed = install(style, tmp_path / source, packages)
 
     calc.commit({"src/calc/__init__.py": FIXED})
@@ -122,3 +128,20 @@ def test_with_no_sandbox_pip_cannot_change_the_users_environment(bench, calc, pa
     bench.fake.script(executor="python -m pip uninstall -y my-calc > said.txt 2>&1; true")
     assert "the user's own environment" in bench.read(bench.quick(), "said.txt")
     assert (packages / "calc/__init__.py").exists()
+
+
+def test_a_command_that_a_test_starts_with_a_bare_environment_runs_the_commits_code(calc, packages):
+    starts = "subprocess.check_output([sys.executable, '-c', 'import calc; print(calc.add(1, 2))'], env={})"
+    calc.commit({"tests/test_calc.py": f"import subprocess, sys\ndef test_add():\n    assert {starts} == b'3\\n'\n"})
+    installed = install("pth", calc.root, packages)
+    calc.commit({"src/calc/__init__.py": PY + "# again\n"})
+    installed.write_text(FIXED)
+    assert judge(calc, "python -m pytest").verdict == "failed"
+
+
+def test_a_dependency_in_an_ignored_folder_stays_where_it_is(calc, packages):
+    calc.commit({".gitignore": "third_party\n", "third_party/sdk.py": ""})
+    (packages / "sdk.pth").write_text(f"{calc.root}/third_party\n")
+    install("pth", calc.root, packages)
+    calc.commit({"src/calc/__init__.py": f"import sdk\n{FIXED}"})
+    assert judge(calc, "python -m pytest").verdict == "passed"

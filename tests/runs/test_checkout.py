@@ -144,3 +144,14 @@ def test_a_branch_that_changed_after_its_proof_is_not_landed(bench):
     bench.project.commit({"late.txt": "x"})
     bench.project.git("checkout", "-q", "main")
     assert "has changed since" in bench.project.crew("land").stderr
+
+
+def test_landing_leaves_a_merge_that_is_under_way(bench):
+    project = bench.project
+    project.git("switch", "-qc", "feature")
+    project.commit({"feature": ""})
+    project.git("switch", "-q", "main")
+    project.git("merge", "--no-ff", "--no-commit", "feature")
+    bench.quick("Do it", "--with-changes")
+    assert project.crew("land").returncode == 2
+    assert project.git("rev-parse", "MERGE_HEAD") == project.git("rev-parse", "feature")

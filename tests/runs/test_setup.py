@@ -67,3 +67,16 @@ def test_two_installs_by_yarn_never_overlap(bench, tmp_path):
 def test_a_base_on_which_nothing_runs_names_the_remedy(bench):
     bench.configure("./ignored-script", "attempts = 1")
     assert ".worktreeinclude" in bench.quick(exits=1)["remarks"][0]["text"]
+
+
+def test_an_environment_that_holds_a_copy_of_the_code_is_not_kept(bench, tmp_path, monkeypatch):
+    record = ".venv/lib/python/site-packages/core-1.dist-info"
+    copies = f"""mkdir -p {record}; echo '{{"dir_info": {{}}}}' > {record}/direct_url.json; cp core .venv"""
+    (tmp_path / "poetry").write_text(f"#!/bin/sh\n[ -e .venv ] || {{ {copies}; }}\n")
+    (tmp_path / "poetry").chmod(0o755)
+    monkeypatch.setenv("PATH", str(tmp_path), prepend=":")
+    bench.project.commit({"core": "good"})
+    bench.configure("grep good .venv/core", 'setup = "poetry install"\nattempts = 1')
+    bench.quick()
+    bench.fake.script(executor="echo bad > core")
+    assert bench.quick(exits=1)["status"] == "failed"

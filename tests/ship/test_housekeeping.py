@@ -56,3 +56,12 @@ def test_gc_sizes_each_run_by_its_own_files_and_keeps_a_branch_that_the_user_add
     found = [(items[one["run"]]["kept"], items[one["run"]]["bytes"] > 300_000) for one in (large, added_to, merged)]
     assert found == [("not landed", True), ("not landed", False), ("", False)]
     assert project.git("branch", "--list", "crew/*").split() == sorted([large["branch"], added_to["branch"]])
+
+
+def test_a_merge_driver_that_drops_the_runs_side_does_not_make_it_landed(bench):
+    bench.project.git("config", "merge.ours.driver", "true")
+    bench.project.commit({".gitattributes": "task.txt merge=ours\n", "task.txt": "old\n"})
+    result = bench.quick()
+    bench.project.commit({"task.txt": "mine\n"})
+    bench.project.json("gc")
+    assert bench.project.git("rev-parse", result["branch"]) == result["commit"]

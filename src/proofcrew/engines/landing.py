@@ -6,6 +6,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
+from proofcrew import atomic
 from proofcrew.engines.checking import judge, verdict
 from proofcrew.engines.control import Handle
 from proofcrew.engines.report import Report, report
@@ -14,6 +15,8 @@ from proofcrew.git.repo import Repo, run_git
 from proofcrew.model.errors import CrewError
 from proofcrew.model.evidence import Claim
 from proofcrew.model.runs import REFS, Outcome, Spec
+
+_UNDER_WAY = ("MERGE_HEAD", "CHERRY_PICK_HEAD", "REVERT_HEAD", "REBASE_HEAD")
 
 
 def delivered(handle: Handle) -> tuple[Spec, Outcome, str]:
@@ -63,19 +66,20 @@ def advance_branch(repo: Repo, target: str | None, tip: str, commit: str) -> Non
 @contextlib.contextmanager
 def _included_changes_committed(repo: Repo, spec: Spec, tip: str) -> Generator[str]:
     """Uncommitted work that is still just what --with-changes took is the run's first commit. Gives the new tip."""
-    waits = tip == spec.head != spec.base and repo.branch() == spec.target
+    waits = tip == spec.head != spec.base and repo.branch() == spec.target and not any(map(repo.commit, _UNDER_WAY))
     entries = repo.paths("status", "--porcelain", "-z", "--no-renames", "-uno") if waits else []
     partly_staged = any(" " not in entry[:2] for entry in entries)  # the index then holds a version of its own
     if not waits or partly_staged or repo.tree(commit_uncommitted(repo, tip)) != repo.tree(spec.base):
         yield tip
         return
-    staged = repo.git("write-tree")
+    index = repo.root / repo.git("rev-parse", "--git-path", "index")
+    staged = index.read_bytes()
     repo.git("reset", "--quiet", spec.base, "--")
     try:
         yield spec.base
     except CrewError:
         repo.git("reset", "--quiet", "--soft", tip, "--")
-        repo.git("read-tree", staged)
+        atomic.replace(index, staged)
         raise
 
 

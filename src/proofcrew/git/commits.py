@@ -61,9 +61,10 @@ def contains(repo: Repo, commit: str, ancestor: str) -> bool:
     return repo.ask("merge-base", "--is-ancestor", ancestor, commit) is not None
 
 
-def merge_trees(repo: Repo, ours: str, theirs: str) -> tuple[str, list[str]]:
+def merge_trees(repo: Repo, ours: str, theirs: str, *options: str) -> tuple[str, list[str]]:
     """The merged tree and the paths in conflict, whose files hold markers in that tree."""
-    done = run_git(repo.root, "merge-tree", "--write-tree", "--name-only", "--no-messages", "-z", ours, theirs)
+    merging = ("merge-tree", "--write-tree", "--name-only", "--no-messages", "-z")
+    done = run_git(repo.root, *options, *merging, ours, theirs)
     if done.returncode == 129:
         raise CrewError("this git has no `merge-tree --write-tree`; install git 2.38 or newer")
     if done.stdout:  # exit 1 means a conflict, but in git 2.39 also a bad ref; only the former prints a tree

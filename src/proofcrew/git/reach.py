@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 
-from proofcrew.git.commits import merge_trees
+from proofcrew.git.commits import configuration, merge_trees
 from proofcrew.git.repo import Repo
 from proofcrew.model.errors import CrewError
 
@@ -19,10 +19,12 @@ def absorbed(repo: Repo, tip: str, commits: set[str]) -> set[str]:
     present = set(_list(repo, commits, "--no-walk").split())
     ahead = sorted(present.intersection(_list(repo, present, "--not", tip).split()))
     unchanged = (repo.tree(tip), list[str]())
+    drivers = (key for key in configuration(repo) if key.startswith("merge.") and key.endswith(".driver"))
+    no_drivers = [part for key in drivers for part in ("-c", f"{key}=false")]  # one may just drop the other side
 
     def adds_something(commit: str) -> bool:
         try:
-            return merge_trees(repo, tip, commit) != unchanged
+            return merge_trees(repo, tip, commit, *no_drivers) != unchanged
         except CrewError:  # unrelated histories
             return True
 

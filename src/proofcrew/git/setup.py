@@ -51,9 +51,18 @@ def record_prepared(worktree: Worktree, prepared: Prepared) -> None:
     atomic.replace(worktree.private / "prepared", msgspec.json.encode(prepared))
 
 
-def lasting(command: str, inputs: str, products: list[str]) -> Prepared:
+def _holds_a_copy(worktree: Worktree, product: str) -> bool:
+    """Whether it is an environment with some of this tree's code copied in, as a path dependency is."""
+    records = (worktree.path / product).glob("lib/*/site-packages/*.dist-info/direct_url.json")
+    origins = (record.read_text("utf-8", "replace") for record in records)
+    return any('"dir_info"' in origin and not re.search(r'"editable": *true', origin) for origin in origins)
+
+
+def lasting(worktree: Worktree, command: str, inputs: str, products: list[str]) -> Prepared:
     """What may be kept of a set-up. If it built anything, it has to run again on the next checkout."""
     fetched = [found[0] for path in products if (found := _FETCHED.match(path))]
+    copies = {path for path in set(fetched) if path.endswith("venv/") and _holds_a_copy(worktree, path)}
+    fetched = [path for path in fetched if path not in copies]
     return Prepared(command, inputs if len(fetched) == len(products) else "", list(dict.fromkeys(fetched)))
 
 
@@ -61,7 +70,7 @@ def stamp(worktree: Worktree, command: str) -> str:
     """Names everything in the checked-out tree that the command's outcome depends on."""
     installs = all(_INSTALLER.match(part.strip()) for part in re.split(r"[;&|\n]+", command))
     names = [*_MANIFESTS, *(NATIVE if re.search("uv|poetry", command) else ())]
-    inputs = [f":(glob)**/{name}" for name in names] if installs and "--no-editable" not in command else []
+    inputs = [f":(glob)**/{name}" for name in names] if installs else []
     return hashlib.sha256(worktree.git("ls-files", "--stage", "--", *inputs).encode()).hexdigest()
 
 
@@ -78,8 +87,11 @@ def included_files(repo: Repo) -> list[str]:
 
 def _version_files(repo: Repo) -> list[str]:
     """Installing the project wrote these, as with setuptools-scm, and its package cannot be imported without."""
-    manifests = filter(Path.is_file, (repo.root / "pyproject.toml", repo.root / "setup.py"))
-    named = [path for file in manifests for path in _VERSION_FILE.findall(file.read_text("utf-8", "replace"))]
+    manifests = map(Path, repo.paths("ls-files", "-z", "--", ":(glob)**/pyproject.toml", ":(glob)**/setup.py"))
+    texts = {
+        file: (repo.root / file).read_text("utf-8", "replace") for file in manifests if (repo.root / file).is_file()
+    }
+    named = [str(file.parent / path) for file, text in texts.items() for path in _VERSION_FILE.findall(text)]
     return (repo.ask("check-ignore", "--", *named) or "").splitlines() if named else []
 
 

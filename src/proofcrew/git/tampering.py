@@ -1,6 +1,8 @@
 """Noticing changes to the user's checkout and refs."""
 
 import contextlib
+import os
+from pathlib import Path
 
 from proofcrew.git.repo import Repo
 
@@ -20,6 +22,10 @@ def checkout_state(repo: Repo) -> dict[str, object]:
         state[entry[3:]] = entry[:2]
         with contextlib.suppress(OSError):  # deleted
             state[entry[3:]] = entry[:2], (repo.root / entry[3:]).lstat().st_ctime_ns
+    for environment in filter(None, (repo.root / ".venv", os.environ.get("VIRTUAL_ENV"))):
+        for link in Path(environment).glob("lib/*/site-packages/*.pth"):  # an editable install rewrites one
+            with contextlib.suppress(OSError):
+                state[f"{link.name} in your Python environment"] = link.read_bytes()
     return state
 
 

@@ -141,15 +141,13 @@ class Workspaces:
         if stamp == prepared.stamp:
             return ""
         setup.record_prepared(worktree, setup.Prepared())
-        if prepared.products:
-            await in_thread(setup.demand_build, worktree)
+        await in_thread(setup.demand_build, worktree)
         async with _alone_if_yarn(command):
             done = await watch.run(shell(command), self._keyless(site), deadline=self.settings.timeouts.setup)
         products = await in_thread(worktree.untracked)
         worktree.ignore(products)
         if done.code:
             return clip(done.stdout, 4000) + (f"\n(exit {done.code})" if done.ending == "exit" else "\n(timed out)")
-        setup.record_prepared(
-            worktree, setup.lasting(command, stamp, [path for path in products if path not in self._included])
-        )
+        own = [path for path in products if path not in self._included]
+        setup.record_prepared(worktree, setup.lasting(worktree, command, stamp, own))
         return ""

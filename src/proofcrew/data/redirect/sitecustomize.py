@@ -18,9 +18,9 @@ def start(folder: str, name: str) -> None:
 
 
 def install() -> None:
-    if "CREW_WORKTREE" in os.environ:
+    if "CREW_WORKTREE" in os.environ and "CREW_CHECKOUT" in os.environ:
         start("redirect", "crew_own_code")
-    if os.environ.get("CREW_BORROWED") == os.path.realpath(sys.prefix):
+    if os.environ.get("CREW_BORROWED") == os.path.realpath(sys.prefix) and hasattr(sys, "addaudithook"):
         start("redirect", "crew_borrowed")
     if "CREW_GATE" in os.environ:
         start("reporters", "crew_gate")

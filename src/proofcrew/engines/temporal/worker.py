@@ -92,6 +92,8 @@ class _Activities:
         async with self._attended():
             job = await self._link.unpack(payload, Job)
             async with self._agents if job.asked.kind == Consult.__name__ else contextlib.nullcontext():
+                if job.asked.kind == Consult.__name__ and not await self._is_ours():
+                    raise CrewError("this step reached a worker that stood still, and has since gone to another")
                 return await self._link.pack(await self._hands.take(job, self._is_ours))
 
 
