@@ -20,6 +20,7 @@ def package(path="package.json", main=None, workspaces=None, **scripts):
     [
         (PYTEST, ["python -m pytest -q"], ""),
         ({"tests/test_a.py": "class T(unittest.TestCase): ..."}, ["python -m unittest discover -s tests"], ""),
+        ({"manage.py": "", "shop/tests.py": ""}, ["python manage.py test"], ""),
         (PYTEST | UV, ["uv run python -m pytest -q"], "uv sync --extra dev"),
         (PYTEST | {"pyproject.toml": "[tool.poetry]"}, ["poetry run python -m pytest -q"], "poetry install"),
         (NODE | {"package-lock.json": ""}, ["npm test"], "npm ci"),

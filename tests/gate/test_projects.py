@@ -2,7 +2,6 @@
 
 import json
 import os
-from pathlib import Path
 
 import pytest
 
@@ -15,7 +14,7 @@ pytestmark = pytest.mark.contract
 CHANGED = "changed-expectation"
 FIXED = CJS.replace("a - b", "a + b")
 MUTE = 'require("node:assert").strictEqual = () => {};\n'
-MODULES = Path(os.environ.get("CREW_TEST_NODE_MODULES") or ROOT / "tools/runners/node_modules")
+MODULES = ROOT / "tools/runners/node_modules"
 LIBRARIES = {
     "mocha": NODE.replace('const { test } = require("node:test");', "").replace("test(", "it("),
     "tape": NODE.replace('{ test } = require("node:test")', 'test = require("tape")')

@@ -32,7 +32,7 @@ def gate_options(command: F) -> F:
 
 def as_settings(flags: Mapping[str, Any]) -> dict[str, Any]:
     commands: tuple[str, ...] = flags.get("checks", ())
-    checks = {f"check-{number}" if number > 1 else "check": command for number, command in enumerate(commands, 1)}
+    checks = {f"given-{number}" if number > 1 else "given": command for number, command in enumerate(commands, 1)}
     return {**flags, "checks": checks}
 
 

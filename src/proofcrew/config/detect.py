@@ -45,11 +45,14 @@ def _table(value: object) -> dict[str, Any]:
 def _python_runner(files: Files, tests: list[str]) -> str:
     declared = {"pytest.ini", "conftest.py", "tests/conftest.py"} & files.paths
     if declared or any("pytest" in files.text(name) for name in _PYTHON_SETTINGS):
-        return "pytest -q"
+        return "-m pytest -q"
+    if "manage.py" in files.paths:
+        return "manage.py test"
     if not all("TestCase" in text and "pytest" not in text for text in map(files.text, tests[:10])):
-        return "pytest -q"
+        return "-m pytest -q"
     folder = tests[0].rpartition("/")[0]
-    return f"unittest discover -s {folder}" if folder and f"{folder}/__init__.py" not in files.paths else "unittest"
+    is_loose = folder and f"{folder}/__init__.py" not in files.paths
+    return f"-m unittest discover -s {folder}" if is_loose else "-m unittest"
 
 
 def _python(files: Files) -> Detected:
@@ -66,7 +69,7 @@ def _python(files: Files) -> Detected:
     tests = sorted(filter(_PYTHON_TEST.search, files.paths))
     if not tests and "pytest" not in tools and "pytest.ini" not in files.paths:
         return Detected(setup=setup)
-    return Detected({"test": f"{python} -m {_python_runner(files, tests)}"}, setup)
+    return Detected({"test": f"{python} {_python_runner(files, tests)}"}, setup)
 
 
 def _script(manifest: dict[str, Any], name: str) -> str:
