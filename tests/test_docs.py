@@ -62,6 +62,7 @@ def test_examples_and_links(page, tmp_path):
         assert not anchor or anchor in anchors(target), anchor
 
 
+@pytest.mark.contract
 @pytest.mark.parametrize("page", [page for page in PAGES if commands(page)], ids=lambda page: page.name)
 def test_commands_run_in_the_order_given(page, bench, tmp_path):
     project = bench.project

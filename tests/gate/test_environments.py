@@ -15,6 +15,8 @@ from tests.gate.judging import found, judge
 from tests.gate.samples import PY, PYTEST
 from tests.support.project import Project
 
+pytestmark = pytest.mark.contract
+
 MANIFEST = '[project]\nname = "My-Calc"\n'
 FIXED = PY.replace("a - b", "a + b")
 FINDER = """
