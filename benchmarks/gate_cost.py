@@ -2,6 +2,7 @@
 
 import os
 import resource
+import statistics
 import subprocess
 import sys
 import time
@@ -75,9 +76,11 @@ def main():
         print(f"{os.cpu_count()} cores, load {os.getloadavg()[0]:.1f}")
         trivial(folder / "trivial")
         slow = [*compare(folder / "slow", "200 busy tests", suite(20, 10, 2_200_000))]
-        many = [*compare(folder / "many", "20,000 tests", suite(200, 100, 9))]
+        rounds = [[*compare(folder / f"many{n}", "20,000 tests", suite(200, 100, 9))] for n in range(3)]  # it is noisy
+    many = [tuple(map(statistics.median, zip(*change, strict=True))) for change in zip(*rounds, strict=True)]
+    print("medians of wall time with 20,000 tests:", ", ".join(f"{ratio:.2f}x" for ratio, _ in many))
     print(f"peak memory {resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024:.0f} MB")
-    return 0 if max(ratio for ratio, _ in slow) <= 1.5 and max(cpu for _, cpu in many) < 1 else 1
+    return 0 if max(ratio for ratio, _ in slow + many) <= 1.5 and max(cpu for _, cpu in many) < 1 else 1
 
 
 if __name__ == "__main__":
