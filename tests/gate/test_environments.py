@@ -147,3 +147,11 @@ def test_a_dependency_in_an_ignored_folder_stays_where_it_is(calc, packages):
     install("pth", calc.root, packages)
     calc.commit({"src/calc/__init__.py": f"import sdk\n{FIXED}"})
     assert judge(calc, "python -m pytest").verdict == "passed"
+
+
+def test_with_no_sandbox_a_repointed_editable_install_is_reported(bench, calc, packages):
+    install("pth", calc.root, packages)
+    bench.configure(top='sandbox = "off"')
+    bench.fake.script(executor=f"pwd >> {packages}/__editable__.calc.pth; touch done")
+    bench.quick()
+    assert "__editable__.calc.pth in your Python environment" in bench.log()
