@@ -5,11 +5,11 @@ import hashlib
 import os
 import shutil
 import time
-import uuid
 from pathlib import Path
 
 import msgspec
 
+from proofcrew import atomic
 from proofcrew.gate.outcomes import Outcome
 
 _KEPT_SECONDS = 14 * 86400
@@ -28,9 +28,7 @@ def load(path: Path) -> Outcome | None:
 
 def save(path: Path, outcome: Outcome) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
-    draft = path.with_name(uuid.uuid4().hex)
-    draft.write_bytes(msgspec.json.encode(outcome))
-    draft.replace(path)
+    atomic.replace(path, msgspec.json.encode(outcome))
 
 
 def prune(folder: Path) -> None:
